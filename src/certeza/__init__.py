@@ -1,0 +1,1 @@
+"""Design-based and Bayesian estimates from household surveys."""

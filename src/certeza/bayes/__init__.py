@@ -1,0 +1,1 @@
+"""Design-aware Bayesian models, fitted in Stan."""

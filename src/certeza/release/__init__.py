@@ -1,0 +1,1 @@
+"""Which figures may be published, and with which label."""

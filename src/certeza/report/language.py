@@ -1,0 +1,39 @@
+"""Messages and number formats in the reader's language."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from babel import Locale
+
+from certeza.config.report import Report
+
+EMPTY = "–"
+
+
+@cache
+def catalogue() -> dict[str, dict[str, str]]:
+    """Every message, as {"<file>.<key>": {language: text}}, from the files in messages/."""
+    return {
+        f"{file.name.removesuffix('.toml')}.{key}": texts
+        for file in files("certeza.report").joinpath("messages").iterdir()
+        for key, texts in tomllib.loads(file.read_text(encoding="utf-8")).items()
+    }
+
+
+class Language:
+    def __init__(self, settings: Report) -> None:
+        self.code = settings.language
+        self.locale = Locale.parse(settings.locale or settings.language)
+        symbols = self.locale.number_symbols["latn"]
+        self.decimal_mark, self.group_mark = symbols["decimal"], symbols["group"]
+        self._marks = str.maketrans({".": self.decimal_mark, ",": self.group_mark, "-": "−"})
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return catalogue()[key][self.code].format(**values)
+
+    def number(self, value: float | None, decimals: int = 0) -> str:
+        return EMPTY if value is None else f"{value:z,.{decimals}f}".translate(self._marks)
+
+    def percent(self, share: float | None, decimals: int = 1) -> str:
+        return EMPTY if share is None else f"{self.number(100 * share, decimals)}%"

@@ -1,0 +1,45 @@
+"""A run: what the pipeline produces, and what a stored folder opens as."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from certeza.config import Config
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True)
+class Run:
+    """The results of one job. It holds no microdata.
+
+    The manifest has `format_version`, `created`, `passed`, `regions` (the codes written, or None
+    for a whole run), `config`, `config_path`, `seed`, `inputs`, `stan_sources`, `versions`,
+    `sample` (rows, strata, psus, lonely_strata, replicates), `sources`, `timings` and `outputs`.
+    """
+
+    path: Path
+    manifest: dict[str, Any] = field(repr=False)
+    estimates: pl.DataFrame = field(repr=False)
+    diagnostics: pl.DataFrame = field(repr=False)
+    tables: Mapping[str, pl.DataFrame] = field(repr=False)
+    posteriors: Mapping[str, "DataTree"] = field(repr=False)
+    # The logo and the map's shapes, by file name, so that pages can be rebuilt from the folder.
+    attachments: Mapping[str, bytes] = field(repr=False)
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.model_validate(self.manifest["config"])
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.manifest["passed"])
+
+    @property
+    def report(self) -> Path:
+        return self.path / "index.html"

@@ -1,0 +1,151 @@
+"""The columns of every table that a run stores. All of them hold aggregates."""
+
+import polars as pl
+
+Text, Number, Count, Flag = pl.String(), pl.Float64(), pl.Int64(), pl.Boolean()
+Curve = pl.List(pl.Float32())
+Curves = pl.List(Curve)
+
+DOMAIN = {"domain": Text, "code": Text}
+KEY = ["domain", "code", "indicator", "method"]
+
+ESTIMATES = pl.Schema(
+    {
+        **DOMAIN,
+        "label": Text,
+        "indicator": Text,
+        "method": Text,
+        **dict.fromkeys(["estimate", "se", "lower", "upper"], Number),
+        "n": Count,
+        "df": Count,
+        "deff": Number,
+        "cv": Number,
+        "quality": Text,
+        "reason": Text,
+        # The key of the rule that `reason` puts in English, or of why the figure is empty.
+        "rule": Text,
+        # Rows with y = 1 for a proportion or a count of people, else n.
+        "cases": Count,
+        # A small-area figure for an area with no sample.
+        "synthetic": Flag,
+        "confidential": Flag,
+        # True for the one method, if any, whose figure goes to public/ in this cell.
+        "published": Flag,
+    }
+)
+
+# check: r_hat, ess_bulk, ess_tail and mcse (over the sd) for each quantity; divergences,
+# tree_depth and e_bfmi for each call, with no domain. verdict: pass, warn or fail.
+DIAGNOSTICS = pl.Schema(
+    {
+        "model": Text,
+        "method": Text,
+        "call": Count,
+        **DOMAIN,
+        "indicator": Text,
+        "check": Text,
+        "value": Number,
+        "threshold": Number,
+        "verdict": Text,
+    }
+)
+
+TABLES = {
+    # In reporting order. `label` is the user's; built-in indicators are named by the messages.
+    # topic: income, poverty, labour, population or user.
+    # kind: mean, proportion, ratio, total, quantile, variance, sd, gini or quintile_ratio.
+    # unit: currency, rate (0 to 1), people or number.
+    "indicators": pl.Schema(dict.fromkeys(["indicator", "label", "topic", "kind", "unit"], Text)),
+    # role: national, region or breakdown.
+    "partitions": pl.Schema(dict.fromkeys(["domain", "label", "role"], Text)),
+    "findings": pl.Schema(
+        {"topic": Text, "column": Text, "reason": Text, "count": Count, "code": Text}
+    ),
+    # A domain's direct estimate minus the nation's; the error allows for their covariance.
+    "differences": pl.Schema(
+        {**DOMAIN, "indicator": Text, "difference": Number, "se": Number, "df": Count}
+    ),
+    # One row per call to Stan. `attempts` above 1 means that it was refitted.
+    "calls": pl.Schema(
+        {
+            "model": Text,
+            "method": Text,
+            "call": Count,
+            "program": Text,
+            "attempts": Count,
+            "warmup": Count,
+            "iterations": Count,
+            "passed": Flag,
+        }
+    ),
+    # One row per modelled quantity. Densities have a curve per chain on an even grid from `start`
+    # to `stop`. Traces are thinned evenly, a curve per chain. Autocorrelation starts at lag 0.
+    "posteriors": pl.Schema(
+        {
+            **DOMAIN,
+            "indicator": Text,
+            "method": Text,
+            "model": Text,
+            **dict.fromkeys(["mean", "mcse", "sd", "q2.5", "q25", "q50", "q75", "q97.5"], Number),
+            **dict.fromkeys(["ess_bulk", "ess_tail", "r_hat", "start", "stop"], Number),
+            "density": Curves,
+            "trace": Curves,
+            "autocorrelation": Curve,
+        }
+    ),
+    # statistic: mean, zero_share, skewness, q10, q25, q50, q75, q90, sd, dispersion, or share.
+    # `lower`, `median` and `upper` describe the replicates; `p_value` is two-sided.
+    # verdict: fits, above or below (where the observed value lies against the replicates).
+    "predictive_checks": pl.Schema(
+        {
+            **DOMAIN,
+            "model": Text,
+            "indicator": Text,
+            "statistic": Text,
+            "unit": Text,
+            **dict.fromkeys(["observed", "lower", "median", "upper", "p_value"], Number),
+            "verdict": Text,
+        }
+    ),
+    # Weighted histograms, as densities, against the replicates' 95% band. scale: log, currency
+    # or plain. `edges` has one more entry than the others.
+    "predictive_densities": pl.Schema(
+        {
+            **DOMAIN,
+            "model": Text,
+            "scale": Text,
+            **dict.fromkeys(["edges", "observed", "lower", "median", "upper"], Curve),
+        }
+    ),
+    # kind: weak, flat, uniform or informative. `distribution` reads like "Beta(0.5, 0.5)".
+    "priors": pl.Schema(
+        dict.fromkeys(["model", "indicator", "kind", "distribution", "justification"], Text)
+    ),
+    # For `bayes`, on an even grid from `start` to `stop`: the exact posterior density, and the
+    # prior and likelihood scaled to the same area. `conflict_p` is two-sided.
+    "prior_curves": pl.Schema(
+        {
+            **DOMAIN,
+            "indicator": Text,
+            "start": Number,
+            "stop": Number,
+            **dict.fromkeys(["prior", "likelihood", "posterior"], Curve),
+            "conflict_p": Number,
+            "conflict": Flag,
+        }
+    ),
+    # The posterior mean under another prior, and its `shift` in posterior sds. alternative: flat,
+    # weak, weaker (half the prior's weight), stronger (twice) or this_round (no earlier rounds).
+    "sensitivity": pl.Schema(
+        {
+            **DOMAIN,
+            "indicator": Text,
+            "alternative": Text,
+            "estimate": Number,
+            "shift": Number,
+            "matters": Flag,
+        }
+    ),
+    # The likelihood's additive statistics over this round and those before it.
+    "evidence": pl.Schema({**DOMAIN, "model": Text, "statistic": Text, "value": Number}),
+}
