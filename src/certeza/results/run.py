@@ -20,7 +20,7 @@ class Run:
 
     The manifest has `format_version`, `created`, `passed`, `regions` (the codes written, or None
     for a whole run), `config`, `config_path`, `seed`, `inputs`, `stan_sources`, `versions`,
-    `sample` (rows, strata, psus, lonely_strata, replicates), `sources`, `timings` and `outputs`.
+    `sample` (rows, strata, psus, lonely_strata, replicates), `timings` and `outputs`.
     """
 
     path: Path

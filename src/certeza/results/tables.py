@@ -53,7 +53,8 @@ DIAGNOSTICS = pl.Schema(
 TABLES = {
     # In reporting order. `label` is the user's; built-in indicators are named by the messages.
     # topic: income, poverty, labour, population or user.
-    # kind: mean, proportion, ratio, total, quantile, variance, sd, gini or quintile_ratio.
+    # kind: mean, proportion, ratio, total, quantile, variance, sd, gini, quintile_ratio or
+    # relative_poverty.
     # unit: currency, rate (0 to 1), people or number.
     "indicators": pl.Schema(dict.fromkeys(["indicator", "label", "topic", "kind", "unit"], Text)),
     # role: national, region or breakdown.
@@ -62,8 +63,14 @@ TABLES = {
         {"topic": Text, "column": Text, "reason": Text, "count": Count, "code": Text}
     ),
     # A domain's direct estimate minus the nation's; the error allows for their covariance.
+    # `adjusted_p` allows for the partition's many comparisons. verdict: higher, lower or unclear.
     "differences": pl.Schema(
-        {**DOMAIN, "indicator": Text, "difference": Number, "se": Number, "df": Count}
+        {
+            **DOMAIN,
+            "indicator": Text,
+            **dict.fromkeys(["difference", "se", "p_value", "adjusted_p"], Number),
+            "verdict": Text,
+        }
     ),
     # One row per call to Stan. `attempts` above 1 means that it was refitted.
     "calls": pl.Schema(
@@ -146,6 +153,8 @@ TABLES = {
             "matters": Flag,
         }
     ),
+    # Fingerprints of the data in this run's posteriors, earlier rounds' included.
+    "sources": pl.Schema({"survey": Text, "fingerprint": Text}),
     # The likelihood's additive statistics over this round and those before it.
     "evidence": pl.Schema({**DOMAIN, "model": Text, "statistic": Text, "value": Number}),
 }

@@ -1,0 +1,91 @@
+"""The table of direct estimates, for every indicator and domain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from certeza.config import Config
+from certeza.design.estimator import Estimate, Estimator
+from certeza.design.indicators import Indicator, configured_indicators
+from certeza.survey.survey import Partition, Survey
+
+
+@dataclass(frozen=True)
+class Direct:
+    """`table` has a row for every domain and indicator, models' parameters included.
+
+    Its columns are domain, code, label, indicator, estimate, se, lower, upper, n, df, deff, cv,
+    cases and rule; then `population`, the sum of the denominator's weights; `effective_size`;
+    `psus`; `concentration`, Σh²; and the `difference` from the nation with its `difference_se`.
+    `rule` says why a figure is missing: no_rows, few_rows, weights_not_expanding, extreme_value
+    or undefined for the estimate; no_df or no_variance for its error alone. Under few_rows the
+    figures are still there, for pooled models and disclosure control, and must not be stored.
+    """
+
+    estimator: Estimator
+    indicators: dict[str, Indicator]
+    table: pl.DataFrame
+
+
+def estimate_directly(survey: Survey, config: Config) -> Direct:
+    estimator = Estimator(survey, config.design)
+    indicators = configured_indicators(survey, config)
+    national: dict[str, Estimate] = {}
+    frames = []
+    for partition in survey.partitions:
+        for name, indicator in indicators.items():
+            estimate = estimator.estimate(indicator, partition)
+            national.setdefault(name, estimate)
+            frames.append(_rows(estimator, indicator, partition, estimate, national[name]))
+    few_rows = pl.col("n").is_between(1, config.confidentiality.minimum_rows - 1)
+    table = (
+        pl.concat(frames)
+        .with_columns(
+            cv=pl.when(pl.col("estimate") != 0).then(pl.col("se") / pl.col("estimate").abs()),
+            rule=pl.when(few_rows)
+            .then(pl.lit("few_rows"))
+            .otherwise(pl.col("rule").replace("", None)),
+        )
+        .fill_nan(None)
+    )
+    return Direct(estimator, indicators, table)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _rows(
+    estimator: Estimator,
+    indicator: Indicator,
+    partition: Partition,
+    estimate: Estimate,
+    national: Estimate,
+) -> pl.DataFrame:
+    subsample = estimator.variable(indicator, partition).subsample
+    difference = difference_se = np.full(subsample.domains, np.nan)
+    if partition is not estimator.nation and indicator.kind != "total":
+        difference = estimate.value - national.value
+        error = estimate.error.plus(-np.ones(subsample.domains), national.error)  # type: ignore[arg-type]
+        difference_se = np.where(np.isnan(estimate.se), np.nan, np.sqrt(error.variance()))
+    return pl.DataFrame(
+        {
+            "domain": [partition.name] * subsample.domains,
+            "code": partition.codes,
+            "label": partition.labels,
+            "indicator": [indicator.name] * subsample.domains,
+            "estimate": estimate.value,
+            "se": estimate.se,
+            "lower": estimate.lower,
+            "upper": estimate.upper,
+            "n": estimate.n,
+            "df": estimate.df,
+            "deff": estimate.deff,
+            "cases": estimate.cases,
+            "rule": estimate.rule.tolist(),
+            "population": subsample.population,
+            "effective_size": estimate.effective_size,
+            "psus": subsample.psus,
+            "concentration": subsample.concentration,
+            "difference": difference,
+            "difference_se": difference_se,
+        }
+    )

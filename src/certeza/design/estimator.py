@@ -1,0 +1,180 @@
+"""One indicator over one partition: its estimate, error and interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from certeza.arrays import Flags, Floats, Integers
+from certeza.config.survey import Design
+from certeza.design import inequality, quantiles, statistics
+from certeza.design.indicators import Indicator
+from certeza.design.intervals import korn_graubard, t_interval, t_quantile
+from certeza.design.sample import Sample, Subsample, Variable
+from certeza.design.statistics import Statistic
+from certeza.design.variance import SamplingError, sampling_error, simple_random_variance
+from certeza.survey.survey import Partition, Survey
+
+STATISTICS = {
+    "mean": statistics.mean,
+    "proportion": statistics.mean,
+    "total": statistics.total,
+    "variance": statistics.variance,
+    "sd": statistics.sd,
+    "skewness": statistics.skewness,
+    "gini": inequality.gini,
+    "quintile_ratio": inequality.quintile_ratio,
+}
+# Weights whose mean is below this were scaled to the sample, and do not count a population.
+LEAST_EXPANSION = 1.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays of shape (domains,), NaN where there is no figure."""
+
+    value: Floats
+    se: Floats
+    lower: Floats
+    upper: Floats
+    n: Integers
+    df: Integers
+    deff: Floats
+    cases: Integers
+    # The size of a simple random sample, with replacement, that would be as precise.
+    effective_size: Floats
+    # Why the value or its error is missing, or "".
+    rule: np.ndarray
+    error: SamplingError
+
+
+class Estimator:
+    """Estimates indicators from one survey, sharing the work that they have in common."""
+
+    def __init__(self, survey: Survey, design: Design) -> None:
+        self.survey = survey
+        self.sample = Sample(survey, design)
+        self.nation = survey.partitions[0]
+        self._subsamples: dict[tuple[str, str, bytes], Subsample] = {}
+        self._variables: dict[str, tuple[Indicator, Variable]] = {}
+
+    def variable(self, indicator: Indicator, partition: Partition) -> Variable:
+        """The indicator's values, over the rows that have one and a positive weight."""
+        # Neighbouring indicators often share a column, and sorting it is the costly part.
+        if last := self._variables.get(partition.name):
+            previous, variable = last
+            if previous.value is indicator.value and previous.weight == indicator.weight:
+                return variable
+        weights = self.survey.rows[indicator.weight].to_numpy()
+        values = self._evaluate(indicator.value)
+        present = ~np.isnan(values) & (weights > 0)
+        key = (partition.name, indicator.weight, np.packbits(present).tobytes())
+        if key not in self._subsamples:
+            self._forget_other_partitions(partition)
+            self._subsamples[key] = Subsample(self.sample, partition, weights, present)
+        subsample = self._subsamples[key]
+        variable = Variable(subsample, values[subsample.rows])
+        self._variables[partition.name] = indicator, variable
+        return variable
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def estimate(self, indicator: Indicator, partition: Partition) -> Estimate:
+        y = self.variable(indicator, partition)
+        if indicator.kind == "quantile":
+            return _quantile_estimate(y, indicator.probability)
+        rows = y.subsample
+        statistic = self._statistic(indicator, y)
+        error = sampling_error(statistic)
+        simple_variance = simple_random_variance(statistic)
+        expands = rows.population.sum() >= LEAST_EXPANSION * rows.n.sum()
+        no_total = indicator.kind == "total" and not expands
+        value = np.where(np.isfinite(statistic.value) & ~no_total, statistic.value, np.nan)
+        variance = np.where((rows.df > 0) & ~np.isnan(value), error.variance(), np.nan)
+        se = np.sqrt(variance)
+
+        deff = np.where((variance > 0) & (simple_variance > 0), variance / simple_variance, np.nan)
+        without_replacement = expands & (rows.population > rows.n)
+        correction = np.where(without_replacement, 1 - rows.n / rows.population, 1)
+
+        is_share = indicator.kind in ("proportion", "relative_poverty")
+        if is_share:
+            lower, upper = korn_graubard(value, se, rows.n, rows.df)
+        else:
+            lower, upper = t_interval(value, se, rows.df)
+        if indicator.unit in ("rate", "people") or indicator.kind in ("gini", "quintile_ratio"):
+            lower = np.maximum(lower, 0)
+        return Estimate(
+            value,
+            se,
+            np.where(np.isnan(se), np.nan, lower),
+            np.where(np.isnan(se), np.nan, upper),
+            rows.n,
+            rows.df,
+            deff / correction,
+            self._cases(indicator, y),
+            rows.n / deff,
+            _rule(rows, value, se, np.full(value.shape, no_total), "weights_not_expanding"),
+            error,
+        )
+
+    def _statistic(self, indicator: Indicator, y: Variable) -> Statistic:
+        if indicator.denominator is not None:
+            x = self._evaluate(indicator.denominator)[y.subsample.rows]
+            return statistics.ratio(y, Variable(y.subsample, x))
+        if indicator.kind == "relative_poverty":
+            return inequality.relative_poverty(y, self.variable(indicator, self.nation))
+        return STATISTICS[indicator.kind](y)
+
+    def _cases(self, indicator: Indicator, y: Variable) -> Integers:
+        if indicator.kind == "relative_poverty":
+            median = quantiles.quantile(self.variable(indicator, self.nation), 0.5)
+            return y.subsample.sum_rows(y.values < inequality.RELATIVE_LINE * median).astype(int)
+        if indicator.kind == "proportion" or indicator.unit == "people":
+            return y.subsample.sum_rows(y.values).astype(int)
+        return y.subsample.n
+
+    def _evaluate(self, expression: pl.Expr) -> Floats:
+        return self.survey.rows.select(expression.cast(pl.Float64)).to_series().to_numpy()
+
+    def _forget_other_partitions(self, partition: Partition) -> None:
+        """Bound the memory held, however many breakdowns there are."""
+        if partition is not self.nation:
+            kept = (self.nation.name, partition.name)
+            self._subsamples = {k: v for k, v in self._subsamples.items() if k[0] in kept}
+            self._variables = {k: v for k, v in self._variables.items() if k in kept}
+
+
+def _quantile_estimate(y: Variable, probability: float) -> Estimate:
+    """The standard error is the width of Woodruff's interval over 2t."""
+    rows = y.subsample
+    value = quantiles.quantile(y, probability)
+    share = quantiles.share_up_to(y, value)
+    share_error = sampling_error(share)
+    share_se, t = np.sqrt(share_error.variance()), t_quantile(rows.df)
+    lower, upper = quantiles.woodruff_interval(y, share.value, t * share_se)
+    withheld = quantiles.reveals_extreme(y, value)
+    se = np.where(withheld, np.nan, (upper - lower) / (2 * t))
+    # With the error known, either limit gives the other away.
+    hidden = quantiles.reveals_extreme(y, lower) | quantiles.reveals_extreme(y, upper)
+    hidden |= np.isnan(se)
+    return Estimate(
+        np.where(withheld, np.nan, value),
+        se,
+        np.where(hidden, np.nan, lower),
+        np.where(hidden, np.nan, upper),
+        rows.n,
+        rows.df,
+        np.full(value.shape, np.nan),
+        rows.n,
+        rows.n * simple_random_variance(share) / share_se**2,
+        _rule(rows, value, se, withheld, "extreme_value"),
+        share_error.times(-se / share_se),
+    )
+
+
+def _rule(rows: Subsample, value: Floats, se: Floats, withheld: Flags, why: str) -> np.ndarray:
+    return np.select(
+        [rows.n == 0, withheld, np.isnan(value), rows.df == 0, np.isnan(se)],
+        ["no_rows", why, "undefined", "no_df", "no_variance"],
+        "",
+    )

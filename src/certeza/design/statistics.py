@@ -1,0 +1,72 @@
+"""Smooth statistics and their influence values.
+
+A row's influence u is the statistic's derivative by its weight, so the statistic varies as the
+total Σ w·u does (Deville 1999, Survey Methodology 25).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from certeza.arrays import Floats
+from certeza.design.sample import Subsample, Variable
+
+
+@dataclass(frozen=True)
+class Statistic:
+    subsample: Subsample
+    # (domains,)
+    value: Floats
+    # (rows,)
+    influence: Floats
+    # (rows,) a ratio's x, which lets replicate weights recompute it exactly.
+    denominator: Floats | None = None
+    # A national statistic that this one depends on, after the (domains,) derivative by it.
+    depends_on: "tuple[Floats, Statistic] | None" = None
+
+
+def total(y: Variable) -> Statistic:
+    return Statistic(y.subsample, y.subsample.total(y.values), y.values)
+
+
+def mean(y: Variable) -> Statistic:
+    rows = y.subsample
+    value = rows.total(y.values) / rows.population
+    influence = (y.values - value[rows.domain]) / rows.population[rows.domain]
+    return Statistic(rows, value, influence, np.broadcast_to(1.0, influence.shape))
+
+
+def ratio(y: Variable, x: Variable) -> Statistic:
+    rows = y.subsample
+    x_total = rows.total(x.values)
+    value = rows.total(y.values) / x_total
+    influence = (y.values - value[rows.domain] * x.values) / x_total[rows.domain]
+    return Statistic(rows, value, influence, x.values)
+
+
+def variance(y: Variable) -> Statistic:
+    """s², with the factor n / (n − 1) of R's svyvar."""
+    rows = y.subsample
+    squares = _centred(y) ** 2 * (rows.n / (rows.n - 1))[rows.domain]
+    return mean(Variable(rows, squares))
+
+
+def sd(y: Variable) -> Statistic:
+    square = variance(y)
+    value = np.sqrt(square.value)
+    return Statistic(y.subsample, value, square.influence / (2 * value[y.subsample.domain]))
+
+
+def skewness(y: Variable) -> Statistic:
+    rows = y.subsample
+    centred = _centred(y)
+    z = centred / np.sqrt(rows.total(centred**2) / rows.population)[rows.domain]
+    z2 = z * z
+    value = rows.total(z2 * z) / rows.population
+    influence = z * (z2 - 3) - value[rows.domain] * (3 * z2 - 1) / 2
+    return Statistic(rows, value, influence / rows.population[rows.domain])
+
+
+def _centred(y: Variable) -> Floats:
+    rows = y.subsample
+    return y.values - (rows.total(y.values) / rows.population)[rows.domain]

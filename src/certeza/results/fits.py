@@ -1,0 +1,35 @@
+"""What fitting any set of models yields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True)
+class Fits:
+    """`tables` holds "estimates", "diagnostics" and some of the run's other tables.
+
+    Its estimates have domain, code, indicator, method, estimate, se, lower, upper and rule, which
+    says why a figure is empty. Those of `small_area` also have `synthetic`, and a `label` for
+    areas with no sample. `small_area` tables cover every area, whichever regions were asked for.
+    """
+
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    # Each has a `domain` dimension, whose coordinates read "<domain>=<code>".
+    posteriors: dict[str, "DataTree"] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        names = dict.fromkeys(name for part in parts for name in part.tables)
+        tables = {
+            name: pl.concat(
+                [part.tables[name] for part in parts if name in part.tables], how="diagonal_relaxed"
+            )
+            for name in names
+        }
+        return cls(tables, {name: tree for part in parts for name, tree in part.posteriors.items()})
