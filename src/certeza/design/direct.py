@@ -31,15 +31,23 @@ class Direct:
 def estimate_directly(survey: Survey, config: Config) -> Direct:
     estimator = Estimator(survey, config.design)
     indicators = configured_indicators(survey, config)
+    table = summarise(estimator, list(indicators.values()), survey.partitions, config)
+    return Direct(estimator, indicators, table)
+
+
+def summarise(
+    estimator: Estimator, indicators: list[Indicator], partitions: list[Partition], config: Config
+) -> pl.DataFrame:
+    """Rows of `Direct.table`. The first partition is the nation."""
     national: dict[str, Estimate] = {}
     frames = []
-    for partition in survey.partitions:
-        for name, indicator in indicators.items():
+    for partition in partitions:
+        for indicator in indicators:
             estimate = estimator.estimate(indicator, partition)
-            national.setdefault(name, estimate)
-            frames.append(_rows(estimator, indicator, partition, estimate, national[name]))
+            nation = national.setdefault(indicator.name, estimate)
+            frames.append(_rows(estimator, indicator, partition, estimate, nation))
     few_rows = pl.col("n").is_between(1, config.confidentiality.minimum_rows - 1)
-    table = (
+    return (
         pl.concat(frames)
         .with_columns(
             cv=pl.when(pl.col("estimate") != 0).then(pl.col("se") / pl.col("estimate").abs()),
@@ -49,7 +57,6 @@ def estimate_directly(survey: Survey, config: Config) -> Direct:
         )
         .fill_nan(None)
     )
-    return Direct(estimator, indicators, table)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

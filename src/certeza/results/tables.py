@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from certeza.arrays import Floats
+
 Text, Number, Count, Flag = pl.String(), pl.Float64(), pl.Int64(), pl.Boolean()
 Curve = pl.List(pl.Float32())
 Curves = pl.List(Curve)
@@ -115,7 +117,7 @@ TABLES = {
         }
     ),
     # Weighted histograms, as densities, against the replicates' 95% band. scale: log, currency
-    # or plain. `edges` has one more entry than the others.
+    # or plain. `edges` has one more entry than the others; `observed` is null in bins of few rows.
     "predictive_densities": pl.Schema(
         {
             **DOMAIN,
@@ -158,3 +160,9 @@ TABLES = {
     # The likelihood's additive statistics over this round and those before it.
     "evidence": pl.Schema({**DOMAIN, "model": Text, "statistic": Text, "value": Number}),
 }
+
+
+def curves(values: Floats) -> pl.Series:
+    """A list column with a row for each element of the first axis. NaN is a gap."""
+    flat = pl.Series(values.ravel(), dtype=pl.Float32).fill_nan(None)
+    return flat.reshape(values.shape).cast(Curve if values.ndim == 2 else Curves)

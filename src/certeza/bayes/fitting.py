@@ -1,0 +1,134 @@
+"""Fitting a plan's models, block by block, on all cores."""
+
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from certeza.arrays import Flags, Integers
+from certeza.bayes.block import Block, BlockFit
+from certeza.bayes.call import posterior_tree
+from certeza.bayes.model import Model
+from certeza.bayes.plan import Plan
+from certeza.bayes.sequential import evidence_table
+from certeza.bayes.toolchain import executables
+from certeza.config import Config
+from certeza.results.fits import Fits
+
+log = logging.getLogger("certeza")
+
+# Domains in a call. Larger calls take smaller steps, and smaller ones start more processes.
+BLOCK_SIZE = 40
+BLOCKS_PER_PROGRESS_LINE = 100
+
+
+def fit_models(plan: Plan, config: Config, regions: list[str] | None, scratch: Path) -> Fits:
+    """Blocks are the same whichever regions are asked for, so their draws are too."""
+    wanted = _wanted(plan.domains, config, regions)
+    work = [
+        (model, number, positions)
+        for model in plan.models
+        for number, positions in enumerate(_blocks(model), start=1)
+        if wanted[positions].any()
+    ]
+    programs = executables({model.program for model, _, _ in work})
+
+    def fit(model: Model, number: int, positions: Integers) -> BlockFit:
+        block = Block(model, number, positions, plan.domains)
+        fitted = block.fit(programs[model.program], config.sampler, scratch)
+        draws = {name: values.astype(np.float32) for name, values in fitted.draws.items()}
+        return BlockFit(fitted.tables, draws, fitted.sample_stats)
+
+    parts = [Fits({"sources": plan.sources})]
+    # One more thread than cores, so that Stan has work while Python diagnoses.
+    pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
+    try:
+        results = zip(work, pool.map(lambda each: fit(*each), work), strict=True)
+        done = 0
+        for model in plan.models:
+            blocks = []
+            for _ in range(sum(each[0] is model for each in work)):
+                (_, _, positions), result = next(results)
+                blocks.append((positions, result))
+                if (done := done + 1) % BLOCKS_PER_PROGRESS_LINE == 0:
+                    log.info("  %d of %d calls to Stan", done, len(work))
+            parts.append(_collect(model, plan.domains, blocks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return Fits.join(parts)
+
+
+def _wanted(domains: pl.DataFrame, config: Config, regions: list[str] | None) -> Flags:
+    if regions is None:
+        return np.ones(domains.height, dtype=bool)
+    # Each crossing that may involve one of the regions; the rest is dropped when it is stored.
+    involves_region = pl.col("domain").str.split(":").list.contains(config.domains.region)
+    has_code = pl.col("code").str.split(":").list.eval(pl.element().is_in(regions)).list.any()
+    wanted = involves_region & (has_code | pl.col("code").is_in(regions))
+    return domains.select(wanted).to_series().to_numpy()
+
+
+def _blocks(model: Model) -> list[Integers]:
+    positions = np.flatnonzero(np.any([factor.rule == "" for factor in model.factors], axis=0))
+    return np.array_split(positions, -(-positions.size // BLOCK_SIZE)) if positions.size else []
+
+
+def _collect(model: Model, domains: pl.DataFrame, blocks: list[tuple[Integers, BlockFit]]) -> Fits:
+    tables = {
+        "estimates": _empty_estimates(model, domains),
+        "evidence": evidence_table(model, domains),
+    }
+    if model.method == "bayes":
+        tables["priors"] = _priors(model)
+    trees = {}
+    if blocks:
+        fits = [fit for _, fit in blocks]
+        draws = {
+            name: np.concatenate([fit.draws.pop(name) for fit in fits])
+            for name in list(fits[0].draws)
+        }
+        fitted = domains[np.concatenate([positions for positions, _ in blocks])]
+        trees[model.name] = posterior_tree(fitted, draws, [fit.sample_stats for fit in fits])
+    return Fits.join([Fits(tables, trees), *(Fits(fit.tables) for _, fit in blocks)])
+
+
+def _empty_estimates(model: Model, domains: pl.DataFrame) -> pl.DataFrame:
+    """A row, with its rule, for each figure that the model leaves empty."""
+    parameters, first_rule, withheld = {}, np.full(domains.height, ""), {}
+    for factor in model.factors:
+        first_rule = np.where(first_rule == "", factor.rule, first_rule)
+        withheld |= factor.withheld()
+        for parameter in factor.parameters():
+            parameters[parameter.name] = np.where(factor.rule == "", 0.5, np.nan)
+    own_rule = {factor.name: factor.rule for factor in model.factors}
+    frames = [
+        domains.with_columns(
+            indicator=pl.lit(name),
+            method=pl.lit(model.method),
+            rule=pl.Series(
+                np.where(np.isnan(values), own_rule.get(name, first_rule), withheld.get(name, ""))
+            ),
+        )
+        for name, values in model.derive(parameters).items()
+    ]
+    # A domain that is "not_modelled" here has its figure from another model.
+    return pl.concat(frames).filter(~pl.col("rule").is_in(["", "not_modelled"]))
+
+
+def _priors(model: Model) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            {
+                "model": model.name,
+                "indicator": parameter.name,
+                "kind": parameter.prior.kind,
+                "distribution": parameter.prior.describe(),
+                "justification": parameter.prior.justification,
+            }
+            for factor in model.factors
+            for parameter in factor.parameters()
+        ]
+    )
