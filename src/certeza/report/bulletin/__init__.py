@@ -1,0 +1,1 @@
+"""The public bulletin: one page that holds only publishable figures."""
