@@ -1,5 +1,21 @@
 import os
 
+import pytest
+
 # Set before anything imports Prefect, which otherwise reports to its makers.
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+
+
+@pytest.fixture(scope="session")
+def demo_config(tmp_path_factory):
+    from certeza.demo.files import write_demo
+
+    return write_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo_config):
+    from certeza.pipeline import Job, run_job
+
+    return run_job(Job(demo_config, out=demo_config.parent / "run"))
