@@ -1,0 +1,15 @@
+"""Every page of a run, from its stored results."""
+
+from pathlib import Path
+
+from certeza.report.technical.site import write_technical
+from certeza.results.run import Run
+
+
+def render(run: Run, folder: Path) -> None:
+    """Write the technical report and, if the run passed its diagnostics, `public/`."""
+    write_technical(run, folder)
+    if run.passed:
+        from certeza.report.bulletin.page import write_public
+
+        write_public(run, folder / "public")

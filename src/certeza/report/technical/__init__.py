@@ -1,0 +1,1 @@
+"""The technical report: a national page and one for each region."""
