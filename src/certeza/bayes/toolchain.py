@@ -1,0 +1,172 @@
+"""CmdStan and the executables built with it: found or made once, then kept in the cache."""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from certeza.cache import cache_folder
+from certeza.errors import CertezaError
+from certeza.tether import tethered
+
+log = logging.getLogger("certeza")
+
+OLDEST_CMDSTAN = (2, 37)
+INSTALLED_CMDSTAN = "2.39.0"
+SOURCES = Path(str(files("certeza.stan")))
+MAKE_OPTIONS = ["STANCFLAGS=--O1"]
+
+
+def all_programs() -> list[str]:
+    return sorted(source.stem for source in SOURCES.glob("*.stan"))
+
+
+def source_hashes(programs: Iterable[str]) -> dict[str, str]:
+    return {
+        program: hashlib.sha256((SOURCES / f"{program}.stan").read_bytes()).hexdigest()
+        for program in sorted(set(programs))
+    }
+
+
+def cmdstan_version() -> str:
+    return ".".join(map(str, _version(cmdstan())))
+
+
+def executables(programs: Iterable[str]) -> dict[str, Path]:
+    """Each program's executable, compiled now if the cache lacks it."""
+    home = cmdstan()
+    # An executable loads libraries from the CmdStan that built it, so that path is in the key.
+    toolchain = (str(home), _version(home), MAKE_OPTIONS)
+    paths = {}
+    for program, source in source_hashes(programs).items():
+        key = hashlib.sha256(repr((source, toolchain)).encode()).hexdigest()[:16]
+        paths[program] = cache_folder() / "executables" / key / program
+    if not all(path.exists() for path in paths.values()):
+        with _locked("compile"):
+            _compile(home, [path for path in paths.values() if not path.exists()])
+    return paths
+
+
+def cmdstan() -> Path:
+    """The folder of a recent enough CmdStan, installed now if the machine has none."""
+    prefix = cache_folder() / f"cmdstan-{INSTALLED_CMDSTAN}"
+    candidates = [
+        os.environ.get("CMDSTAN"),
+        os.environ.get("CONDA_PREFIX") and Path(os.environ["CONDA_PREFIX"], "bin", "cmdstan"),
+        *sorted(Path.home().glob(".cmdstan/cmdstan-*"), reverse=True),
+    ]
+    for candidate in filter(None, candidates):
+        if _version(Path(candidate)) >= OLDEST_CMDSTAN:
+            return Path(candidate).absolute()
+    # conda packages hold their own path, so a mark, not a rename, says that an install is whole.
+    whole = prefix / "installed"
+    if not whole.exists():
+        with _locked("install"):
+            if not whole.exists():
+                _install(prefix)
+                whole.touch()
+    return prefix / "bin" / "cmdstan"
+
+
+def _version(home: Path) -> tuple[int, ...]:
+    """Empty where the folder holds no built CmdStan."""
+    if not (home / "bin" / "stanc").exists():
+        return ()
+    found = re.search(r"CMDSTAN_VERSION := (\d+)\.(\d+)\.(\d+)", (home / "makefile").read_text())
+    return tuple(map(int, found.groups())) if found else ()
+
+
+@contextmanager
+def _locked(activity: str) -> Iterator[None]:
+    from filelock import FileLock
+
+    if re.search(r"[\s#$%:;'\"()&]", str(cache_folder())):
+        raise CertezaError(
+            f"CmdStan cannot build in {cache_folder()}, whose path holds a space or a special "
+            "sign. Set CERTEZA_CACHE to a folder with a plain path."
+        )
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / f"{activity}.lock"):
+        yield
+
+
+def _install(prefix: Path) -> None:
+    import asyncio
+
+    import rattler
+
+    async def install() -> None:
+        packages = await rattler.solve(
+            ["conda-forge"],
+            [f"cmdstan=={INSTALLED_CMDSTAN}"],
+            gateway=rattler.Gateway(cache_dir=downloads),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
+
+    log.info("Installing CmdStan and a compiler from conda-forge in %s (210 MB, once)", prefix)
+    downloads = prefix.with_name("downloads")
+    for remains in (prefix, downloads):
+        shutil.rmtree(remains, ignore_errors=True)
+    try:
+        # In a thread of its own, since a notebook's thread already runs an event loop.
+        ThreadPoolExecutor(1).submit(asyncio.run, install()).result()
+    except Exception as error:
+        raise CertezaError(
+            f"CmdStan could not be installed from conda-forge: {error}\nCheck the network and the "
+            "disk and run again, or set CMDSTAN to the folder of CmdStan 2.37 or later."
+        ) from None
+    shutil.rmtree(downloads)
+
+
+def _compile(home: Path, targets: list[Path]) -> None:
+    """Build in a folder apart, so that an executable appears whole or not at all."""
+    if not targets:
+        return
+    names = [target.name for target in targets]
+    log.info("Compiling the Stan programs, once: %s", ", ".join(names))
+    build = cache_folder() / "build"
+    shutil.rmtree(build, ignore_errors=True)
+    build.mkdir()
+    for name in names:
+        shutil.copyfile(SOURCES / f"{name}.stan", build / f"{name}.stan")
+    # An empty STAN_TARGETS skips a scan of every header, which only serves to rebuild in place.
+    make = ["make", f"-j{os.cpu_count() or 1}", "STAN_TARGETS=", *MAKE_OPTIONS]
+    command = ["bash", "-c", f'{_activation(home)}\nexec "$@"', "bash", *make]
+    transcript = cache_folder() / "compile.log"
+    with ExitStack() as stack:
+        process = stack.enter_context(
+            tethered(
+                [*command, *(build / name for name in names)],
+                cwd=home,
+                env=os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""},
+                stdout=stack.enter_context(transcript.open("w")),
+                stderr=subprocess.STDOUT,
+            )
+        )
+        if process.wait():
+            raise CertezaError(
+                f"The Stan programs did not compile; {transcript} says why. Check that there is "
+                "disk space and 3 GB of memory to spare, and run again."
+            )
+    for target in targets:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        (build / target.name).replace(target)
+    shutil.rmtree(build)
+
+
+def _activation(home: Path) -> str:
+    """The shell lines that put a conda environment's compiler to use, if CmdStan is in one."""
+    prefix = home.parent.parent
+    if not (prefix / "conda-meta").is_dir():
+        return ""
+    from rattler.shell import ActivationVariables, activate
+
+    return activate(prefix, ActivationVariables()).script

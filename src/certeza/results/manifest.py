@@ -1,0 +1,82 @@
+"""What an auditor needs to know of a run: its inputs, settings and software."""
+
+import hashlib
+import platform
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from certeza.config import Config
+from certeza.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+LIBRARIES = ["certeza", "arviz-stats", "cmdstanpy", "numpy", "polars", "pyreadstat", "scipy"]
+SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def input_files(config: Config) -> dict[str, Path]:
+    """Every file that a run reads, by role: "survey" for the data, else the key that names it."""
+    files = {}
+    for key, path in _paths(config.model_dump(), ""):
+        role = "survey" if key == "survey.path" else key
+        files[role] = path / MANIFEST if key == "previous.run" else path
+        if path.suffix.lower() == ".shp" and path.exists():
+            for part in sorted(path.parent.iterdir()):
+                if part.stem == path.stem and part.suffix.lower() in SHAPEFILE_PARTS:
+                    files[role + part.suffix.lower()] = part
+    return files
+
+
+def hash_inputs(config: Config) -> dict[str, str]:
+    hashes = {}
+    for role, file in input_files(config).items():
+        try:
+            hashes[role] = sha256(file)
+        except OSError as error:
+            key = "survey.path or --data" if role == "survey" else role
+            raise InputError(f"Cannot read {file}: {error.strerror}. Correct {key}.") from None
+    return hashes
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def settings(config: Config) -> dict[str, Any]:
+    """The resolved configuration, without the webhook's address, which is often a secret."""
+    return config.model_dump(mode="json", exclude={"operations"})
+
+
+def describe_run(
+    config_path: Path,
+    config: Config,
+    created: datetime,
+    inputs: dict[str, str],
+    regions: Sequence[str] | None,
+) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "created": created.isoformat(timespec="seconds"),
+        "regions": None if regions is None else list(regions),
+        "config": settings(config),
+        "config_path": str(config_path.absolute()),
+        "seed": config.sampler.seed,
+        "inputs": inputs,
+        "versions": versions(),
+    }
+
+
+def _paths(value: object, key: str) -> Iterator[tuple[str, Path]]:
+    if isinstance(value, Path):
+        yield key, value
+    elif isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _paths(item, f"{key}.{name}".lstrip("."))

@@ -1,0 +1,144 @@
+"""A run's files: writing them, and opening them again."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import polars as pl
+
+from certeza.errors import InputError
+from certeza.results.manifest import FORMAT_VERSION, MANIFEST, sha256
+from certeza.results.run import Run
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+T = TypeVar("T")
+
+# What `write_results` writes. Everything else in a run's folder is rendered from these.
+RESULTS = {
+    "estimates.csv",
+    "estimates.parquet",
+    "diagnostics.csv",
+    "diagnostics.parquet",
+    "tables",
+    "posterior",
+    "attachments",
+}
+FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+# Codes such as -1 and, in a crossing, -1:2.
+CODE = r"^-?\d+(\.\d+)?(:-?\d+(\.\d+)?)*$"
+
+
+def write_csv(table: pl.DataFrame, file: Path, **options: Any) -> None:
+    """Write a CSV in which no text is a spreadsheet formula. `options` go to Polars."""
+    text = pl.col(pl.String)
+    formula = text.str.contains(FORMULA) & ~text.str.contains(CODE)
+    guarded = pl.when(formula).then(text.str.replace("^", "'")).otherwise(text)
+    table.with_columns(guarded).write_csv(file, **options)
+
+
+def write_results(run: Run, folder: Path) -> None:
+    for name, table in {"estimates": run.estimates, "diagnostics": run.diagnostics}.items():
+        write_csv(table, folder / f"{name}.csv")
+        table.write_parquet(folder / f"{name}.parquet")
+    for name, table in run.tables.items():
+        table.write_parquet(_place(folder / "tables", f"{name}.parquet"))
+    for name, tree in run.posteriors.items():
+        # Made in memory, since HDF5 can crash the process when a disk fills under it.
+        _place(folder / "posterior", f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
+    for name, content in run.attachments.items():
+        _place(folder / "attachments", name).write_bytes(content)
+
+
+def hash_outputs(folder: Path) -> dict[str, str]:
+    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+    return {
+        file.relative_to(folder).as_posix(): sha256(file)
+        for file in files
+        if file != folder / MANIFEST
+    }
+
+
+def write_manifest(manifest: dict[str, Any], folder: Path) -> None:
+    text = json.dumps(manifest | {"outputs": hash_outputs(folder)}, indent=2, ensure_ascii=False)
+    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(
+            f"{folder} is not a stored run: it has no readable {MANIFEST}. "
+            "Give a run's folder, such as reports/<name>/latest."
+        ) from None
+    if newer:
+        raise InputError(
+            f"{folder} is stored in format {manifest['format_version']}, and this version of "
+            f"certeza reads formats up to {FORMAT_VERSION}. Upgrade certeza to open it."
+        )
+    return manifest
+
+
+def load(folder: Path | str) -> Run:
+    """Open a stored run. Its tables and posteriors are read when first used."""
+    # Resolved now, so that the run stays the same if `latest` moves on.
+    path = Path(folder).expanduser().resolve()
+    return Run(
+        path,
+        read_manifest(path),
+        _read(path / "estimates.parquet", _table),
+        _read(path / "diagnostics.parquet", _table),
+        Files(path / "tables", ".parquet", _table),
+        Files(path / "posterior", ".nc", _posterior),
+        Files(path / "attachments", "", Path.read_bytes),
+    )
+
+
+class Files(Mapping[str, T]):
+    """A folder's files by name, each read once, on first use."""
+
+    def __init__(self, folder: Path, suffix: str, reader: Callable[[Path], T]) -> None:
+        found = sorted(folder.glob(f"[!.]*{suffix}"))
+        self._files = {file.name.removesuffix(suffix): file for file in found}
+        self._reader = reader
+        self._opened: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._opened:
+            self._opened[name] = _read(self._files[name], self._reader)
+        return self._opened[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+
+def _place(folder: Path, name: str) -> Path:
+    folder.mkdir(exist_ok=True)
+    # A name can come from a user's indicator.
+    return folder / name.replace("/", "%2F")
+
+
+def _read(file: Path, reader: Callable[[Path], T]) -> T:
+    try:
+        return reader(file)
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(
+            f"{file} is missing or damaged. Restore it from a copy, or run the job again."
+        ) from None
+
+
+def _table(file: Path) -> pl.DataFrame:
+    return pl.read_parquet(file, glob=False, hive_partitioning=False)
+
+
+def _posterior(file: Path) -> "DataTree":
+    import xarray
+
+    return xarray.load_datatree(file, engine="h5netcdf")
