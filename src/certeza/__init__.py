@@ -1,1 +1,50 @@
 """Design-based and Bayesian estimates from household surveys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from certeza.errors import CertezaError, DiagnosticsError, InputError
+
+if TYPE_CHECKING:
+    from certeza.results.run import Run
+
+__all__ = ["CertezaError", "DiagnosticsError", "InputError", "load", "run"]
+
+
+def run(
+    config: Path | str,
+    regions: Iterable[str | int] | str | int | None = None,
+    data: Path | str | None = None,
+    out: Path | str | None = None,
+    prefect: bool = True,
+) -> Run:
+    """Run the whole job that a configuration file describes, and return the stored run.
+
+    `regions` (codes or labels) narrows what is written, `data` replaces `survey.path`, and `out`
+    is a new or empty folder. With `prefect=False` the same steps run with no server.
+
+    Raises InputError for bad input, and DiagnosticsError when a fit fails its diagnostics.
+    """
+    from certeza.job import Job
+    from certeza.operations.failures import safely
+
+    if regions is None or isinstance(regions, str | int):
+        regions = [] if regions is None else [regions]
+    job = Job.of(config, regions, data, out)
+    if prefect:
+        from certeza.flows.launch import run_as_flow
+
+        return safely(run_as_flow, job)
+    from certeza.pipeline import run_job
+
+    return safely(run_job, job)
+
+
+def load(folder: Path | str) -> Run:
+    """Open a stored run."""
+    from certeza.results import store
+
+    return store.load(folder)

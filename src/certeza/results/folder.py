@@ -1,5 +1,6 @@
 """Where a run goes, and how its folder comes to appear whole or not at all."""
 
+import ctypes
 import os
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from certeza.config import Config
 from certeza.errors import InputError
+from certeza.job import Job
 
 LATEST = "latest"
 STAGING = ".certeza-staging-"
@@ -27,32 +29,36 @@ class Stage:
     scratch: Path
 
 
-def survey_folder(config: Config) -> Path:
-    """Where a survey's runs go by default. Its name is text, never a path."""
+def folder_name(config: Config) -> str:
+    """A survey's name as one folder's: it is text, never a path."""
     name = "".join(sign if sign.isalnum() or sign in "-_. " else "-" for sign in config.survey.name)
-    return Path("reports", name.strip(". ") or "survey").absolute()
+    return name.strip(". ")[:60] or "survey"
 
 
-def destination(config: Config, out: Path | None, created: datetime) -> Path:
-    if out is None:
-        # Names sort by time, and microseconds keep runs that start together apart.
-        return survey_folder(config) / f"{created:%Y-%m-%dT%H%M%S.%fZ}"
-    return out.expanduser().resolve()
+def timestamp(moment: datetime) -> str:
+    """Sorts by time. Microseconds keep apart the runs that start together."""
+    return f"{moment:%Y-%m-%dT%H%M%S.%fZ}"
+
+
+def destination(job: Job, config: Config, created: datetime) -> Path:
+    return (job.out or job.reports / folder_name(config) / timestamp(created)).resolve()
 
 
 @contextmanager
 def staged(destination: Path) -> Iterator[Stage]:
     """A place to write a folder, which one rename publishes if the block succeeds."""
-    _require_unused(destination)
+    require_unused(destination)
     with workspace(destination.parent) as work:
         stage = Stage(work / "run", destination, work / "scratch")
         stage.path.mkdir()
         stage.scratch.mkdir()
         yield stage
+        if destination.is_dir():
+            shutil.copymode(destination, stage.path)
         try:
             stage.path.rename(destination)
         except OSError:
-            _require_unused(destination)
+            require_unused(destination)
             raise
 
 
@@ -92,7 +98,19 @@ def mark_latest(run: Path) -> None:
         (work / LATEST).replace(latest)
 
 
-def _require_unused(destination: Path) -> None:
+def exchange(new: Path, old: Path) -> None:
+    """Swap two folders: in one step on Linux's local disks, and elsewhere by three renames."""
+    at_fdcwd, rename_exchange = -100, 2
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    if renameat2 and renameat2(at_fdcwd, bytes(new), at_fdcwd, bytes(old), rename_exchange) == 0:
+        return
+    # Beside its place, not in a workspace, so that a kill between renames cannot lose it.
+    aside = old.rename(old.with_name(f"{old.name}.replaced"))
+    new.rename(old)
+    aside.rename(new)
+
+
+def require_unused(destination: Path) -> None:
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise InputError(f"{destination} is not empty. Give --out a new or empty folder.")
     if destination == Path.cwd() or os.path.ismount(destination):

@@ -1,6 +1,7 @@
 """What an auditor needs to know of a run: its inputs, settings and software."""
 
 import hashlib
+import os
 import platform
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from certeza.config import Config
-from certeza.errors import InputError
+from certeza.errors import CertezaError, InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -46,6 +47,12 @@ def hash_inputs(config: Config) -> dict[str, str]:
     return hashes
 
 
+def require_unchanged(config: Config, inputs: dict[str, str]) -> None:
+    """Call after reading, so that the manifest's hashes are those of what was read."""
+    if hash_inputs(config) != inputs:
+        raise CertezaError("An input file changed while it was read. Run again when it is whole.")
+
+
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
@@ -71,6 +78,7 @@ def describe_run(
         "seed": config.sampler.seed,
         "inputs": inputs,
         "versions": versions(),
+        "machine": f"{platform.platform()}, {os.cpu_count()} cores",
     }
 
 

@@ -1,5 +1,6 @@
 """A run's files: writing them, and opening them again."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -26,6 +27,7 @@ RESULTS = {
     "posterior",
     "attachments",
 }
+ADDED = "added"
 FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 # Codes such as -1 and, in a crossing, -1:2.
 CODE = r"^-?\d+(\.\d+)?(:-?\d+(\.\d+)?)*$"
@@ -52,18 +54,28 @@ def write_results(run: Run, folder: Path) -> None:
         _place(folder / "attachments", name).write_bytes(content)
 
 
-def hash_outputs(folder: Path) -> dict[str, str]:
-    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
-    return {
-        file.relative_to(folder).as_posix(): sha256(file)
-        for file in files
-        if file != folder / MANIFEST
-    }
+def is_result(name: str) -> bool:
+    return name.partition("/")[0] in RESULTS
 
 
 def write_manifest(manifest: dict[str, Any], folder: Path) -> None:
-    text = json.dumps(manifest | {"outputs": hash_outputs(folder)}, indent=2, ensure_ascii=False)
+    """Write the manifest last, with the hash of every other file and of its own entries."""
+    whole = manifest | {"outputs": _hash_outputs(folder)}
+    text = json.dumps(whole | {"checksum": _checksum(whole)}, indent=2, ensure_ascii=False)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def alterations(folder: Path) -> dict[str, str]:
+    """The files that are not as the manifest lists them, each "altered", "missing" or "added"."""
+    manifest = read_manifest(folder)
+    if manifest.get("checksum") != _checksum(manifest):
+        return {MANIFEST: "altered"}
+    listed, found = manifest["outputs"], _hash_outputs(folder)
+    return {
+        name: ADDED if name not in listed else "altered" if name in found else "missing"
+        for name in sorted(listed | found)
+        if listed.get(name) != found.get(name)
+    }
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -117,6 +129,21 @@ class Files(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._files)
+
+
+def _hash_outputs(folder: Path) -> dict[str, str]:
+    # Hidden files are a file manager's, such as .DS_Store.
+    files = (file for file in sorted(folder.rglob("[!.]*")) if file.is_file())
+    return {
+        file.relative_to(folder).as_posix(): sha256(file)
+        for file in files
+        if file != folder / MANIFEST
+    }
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    entries = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
 
 
 def _place(folder: Path, name: str) -> Path:

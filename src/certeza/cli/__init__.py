@@ -1,0 +1,40 @@
+"""The `certeza` command."""
+
+import logging
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from certeza.cli import commands
+from certeza.cli.arguments import parser
+from certeza.errors import CertezaError
+from certeza.operations.failures import safely
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if argv[:1] == ["calibrate"]:
+        options = {"command": "calibrate", "argv": argv[1:]}
+    else:
+        options = vars(parser().parse_args(argv))
+    command = getattr(commands, str(options.pop("command")))
+
+    log = logging.getLogger("certeza")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    # A service manager's request to stop unwinds the work as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        # A library's warning can quote the survey.
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda *_arguments, **_options: None
+            return safely(command, **options) or 0
+    except CertezaError as error:
+        print(f"certeza: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("certeza: interrupted", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,106 @@
+"""What each command does and prints. Imports wait until a command needs them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import gettempdir
+
+import certeza
+
+
+def demo(out: Path | None, prefect: bool) -> None:
+    from certeza.demo.files import write_demo
+    from certeza.results.folder import workspace
+
+    if out is None:
+        return run(write_demo(Path("data", "demo")), None, None, None, prefect)
+    with workspace(Path(gettempdir())) as folder:
+        run(write_demo(folder), None, None, out, prefect)
+
+
+def init(file: Path, out: Path | None, encoding: str | None) -> None:
+    from certeza.survey.proposal import propose_config
+
+    config = propose_config(file, out, encoding)
+    print(f"Wrote {config}. Complete it, then check it with `certeza validate`.")
+
+
+def validate(config: Path, data: Path | None) -> None:
+    from certeza.config import load_config
+    from certeza.operations.validation import describe_survey
+    from certeza.survey.loading import load_survey
+
+    settings = load_config(config, data)
+    print(*describe_survey(load_survey(settings), settings), sep="\n")
+
+
+def run(
+    config: Path, data: Path | None, regions: list[str] | None, out: Path | None, prefect: bool
+) -> None:
+    done = certeza.run(config, regions, data, out, prefect)
+
+    from certeza.operations.headline import COLUMNS, headline
+
+    print(f"\n{_table([COLUMNS, *headline(done)])}\n\nReport: {done.report}")
+
+
+def report(folder: Path) -> None:
+    from certeza.operations.rerender import rerender
+
+    inside = Path.cwd().is_relative_to(folder.resolve())
+    print(f"Report: {rerender(folder).report}")
+    if inside:
+        print('The folder was replaced; enter it again with cd "$PWD".')
+
+
+def verify(folder: Path, data: Path | None) -> None:
+    from certeza.operations import audit
+
+    print(*audit.verify(folder, data), sep="\n")
+
+
+def compare(first: Path, second: Path, out: Path | None, correlation: float | None) -> None:
+    from certeza.report.comparison import write_comparison
+    from certeza.results.folder import staged, timestamp
+
+    runs = certeza.load(first), certeza.load(second)
+    out = out or Path("reports", "comparisons", timestamp(datetime.now(UTC)))
+    with staged(out.resolve()) as stage:
+        page = write_comparison(*runs, stage.path, correlation)
+    print(f"Comparison: {stage.destination / page.relative_to(stage.path)}")
+
+
+def batch(configs: list[Path], dask: str | None, workers: int | None, out: Path | None) -> int:
+    from certeza.flows.launch import run_batch
+
+    outcomes, index = run_batch(configs, dask, workers, out)
+    rows = [[str(each.config), each.verdict, str(each.folder or "")] for each in outcomes]
+    print(f"\n{_table([['Configuration', 'Outcome', 'Run'], *rows])}\n\nIndex: {index}")
+    return max(each.status for each in outcomes)
+
+
+def serve(configs: list[Path], cron: str, timezone: str, port: int | None) -> None:
+    from certeza.flows.launch import serve_surveys
+
+    serve_surveys(configs, cron, timezone, port)
+
+
+def doctor() -> None:
+    from certeza.flows.launch import examine_prefect
+    from certeza.operations.doctor import examine
+
+    for line in examine():
+        print(line, flush=True)
+    print(examine_prefect())
+    print("All is ready.")
+
+
+def calibrate(argv: list[str]) -> int | None:
+    from certeza.calibration.command import main
+
+    return main(argv)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,1 @@
+"""Looking after runs: checking, rebuilding, scheduling and summarising them."""
