@@ -1,99 +1,251 @@
 """The sections that describe the survey: its file, design, domains and topics."""
 
-from typing import Literal
+import codecs
+import re
+from itertools import combinations, pairwise
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from certeza.config.base import Code, ConfigPath, Section
+
+Column = Annotated[str, Field(min_length=1)]
+Columns = Column | Annotated[list[Column], Field(min_length=1)]
+Codes = Annotated[list[Code], Field(min_length=1)]
+Line = Column | Annotated[float, Field(gt=0, strict=True)]
+
+
+def as_list(setting: object) -> list[str]:
+    """The columns that a setting names: several, one or none."""
+    return setting if isinstance(setting, list) else [setting] if isinstance(setting, str) else []
+
+
+def _check_distinct(groups: dict[str, list[Code]]) -> None:
+    def key(code: Code) -> float | str:
+        text = str(code).strip().casefold()
+        return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text
+
+    for (first, codes), (second, others) in combinations(groups.items(), 2):
+        if shared := [code for code in codes if key(code) in set(map(key, others))]:
+            raise ValueError(f"code {shared[0]} is in both {first} and {second}; keep it in one")
 
 
 class SurveyFile(Section):
     name: str
     path: ConfigPath
     encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
     missing: dict[str, list[Code]] = {}
     real: dict[str, list[Code]] = {}
+
+    @field_validator("name")
+    @classmethod
+    def _folder_name(cls, name: str) -> str:
+        reserved = re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name)
+        if reserved or not re.fullmatch(r"\w([\w .-]{0,78}\w)?", name):
+            raise ValueError(
+                "it names a folder, so use up to 80 letters, digits, spaces, dots and hyphens, "
+                'as in "survey-2024"'
+            )
+        return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError('use a known encoding, such as "utf-8" or "cp1252"') from None
+
+    @model_validator(mode="after")
+    def _missing_or_real(self) -> Self:
+        for column, codes in self.missing.items():
+            _check_distinct({f"missing.{column}": codes, "real": self.real.get(column, [])})
+        return self
 
 
 class Replicates(Section):
     method: Literal["bootstrap", "jackknife", "brr", "sdr"]
-    columns: list[str] | None = None
-    prefix: str | None = None
+    columns: list[Column] | None = Field(None, min_length=2)
+    prefix: Column | None = None
     # True where the columns hold factors that multiply the weight.
     multipliers: bool = False
     fay: float = Field(0, ge=0, lt=1)
     # R survey's scale, rscales, mse and degf; each defaults as it does there.
     scale: float | None = Field(None, gt=0)
-    rscales: list[float] | None = None
+    rscales: list[NonNegativeFloat] | None = None
     mse: bool | None = None
     df: int | None = Field(None, ge=1)
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.columns is None) == (self.prefix is None):
+            raise ValueError("give either columns or prefix")
+        if self.columns and len({name.casefold() for name in self.columns}) < len(self.columns):
+            raise ValueError("columns lists a name twice; list each once")
+        if self.fay and self.method != "brr":
+            raise ValueError('fay applies only to method "brr"; remove it')
+        return self
+
 
 class Design(Section):
-    weight: str | Literal[False]
-    psu: str | Literal[False]
-    strata: str | list[str] | None = None
-    fpc: str | None = None
-    household: str | None = None
+    weight: Column | Literal[False]
+    psu: Columns | Literal[False]
+    strata: Columns | None = None
+    fpc: Column | None = None
+    household: Columns | None = None
     lonely_psu: Literal["adjust", "certainty", "average", "fail"] = "adjust"
     replicates: Replicates | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _replicates_need_no_psu(cls, keys: Any) -> Any:
+        return {"psu": False} | keys if isinstance(keys, dict) and keys.get("replicates") else keys
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.replicates and self.fpc:
+            raise ValueError("replicate weights take no fpc; put it in replicates.rscales")
+        return self
+
 
 class Bands(Section):
-    column: str
-    starts: list[float]
+    column: Column
+    starts: list[float] = Field(min_length=1)
+
+    @field_validator("starts")
+    @classmethod
+    def _rising(cls, starts: list[float]) -> list[float]:
+        if any(low >= high for low, high in pairwise(starts)):
+            raise ValueError("list the first value of each band in rising order")
+        return starts
 
 
 class Domains(Section):
-    region: str | None = None
-    breakdowns: list[str | list[str]] = []
+    region: Column | None = None
+    breakdowns: list[Columns] = []
     bands: dict[str, Bands] = {}
+
+    @property
+    def splits(self) -> list[tuple[str, ...]]:
+        """The region and then each breakdown, as the names that it crosses."""
+        stated = [self.region, *self.breakdowns]
+        return list(dict.fromkeys(tuple(as_list(split)) for split in stated if split))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = {name for parts in self.splits for name in parts}
+        if any(name == "national" or ":" in name for name in names):
+            raise ValueError(
+                'no column may be named "national" or hold a colon; cross columns as ["a", "b"]'
+            )
+        if any(len({name.casefold() for name in parts}) < len(parts) for parts in self.splits):
+            raise ValueError("a crossing names a column twice; name it once")
+        if unused := [name for name in self.bands if name not in names]:
+            raise ValueError(f'bands.{unused[0]} is not used; add "{unused[0]}" to breakdowns')
+        return self
 
 
 class Income(Section):
-    column: str
-    poverty_line: str | float | None = None
-    extreme_poverty_line: str | float | None = None
-    weight: str | None = None
+    column: Column
+    poverty_line: Line | None = None
+    extreme_poverty_line: Line | None = None
+    weight: Column | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        line, extreme = self.poverty_line, self.extreme_poverty_line
+        if isinstance(line, float) and isinstance(extreme, float) and extreme > line:
+            raise ValueError("extreme_poverty_line is above poverty_line; swap them")
+        return self
 
 
 class Poverty(Section):
-    """Poverty as a category that the file already holds."""
+    """Poverty as a category that the file already holds. The extremely poor are also poor."""
 
-    column: str
-    poor: list[Code]
+    column: Column
+    poor: Codes
     extremely_poor: list[Code] = []
-    not_poor: list[Code]
+    not_poor: Codes
     excluded: list[Code] = []
-    weight: str | None = None
+    weight: Column | None = None
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        poor = self.poor + self.extremely_poor
+        _check_distinct({"poor": poor, "not_poor": self.not_poor, "excluded": self.excluded})
+        return self
 
 
 class Labour(Section):
-    column: str
-    employed: list[Code]
-    unemployed: list[Code]
-    inactive: list[Code]
+    column: Column
+    employed: Codes
+    unemployed: Codes
+    inactive: Codes
     excluded: list[Code] = []
-    age: str | None = None
-    minimum_age: float | None = None
-    weight: str | None = None
+    age: Column | None = None
+    minimum_age: NonNegativeFloat | None = None
+    weight: Column | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        lists = ["employed", "unemployed", "inactive", "excluded"]
+        _check_distinct({name: getattr(self, name) for name in lists})
+        if (self.age is None) != (self.minimum_age is None):
+            raise ValueError("age and minimum_age go together; give both or neither")
+        return self
 
 
 class Range(Section):
+    """Both ends belong to the range."""
+
     min: float | None = None
     max: float | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        ends = [end for end in (self.min, self.max) if end is not None]
+        if not ends or ends != sorted(ends):
+            raise ValueError("a range needs min, max or both, with min not above max")
+        return self
+
+
+# For each kind: the keys that it needs, those that it may also take, and the models that suit it.
+KINDS: dict[str, tuple[list[str], list[str], list[str]]] = {
+    "mean": ([], [], ["normal", "normal_known_sd", "poisson"]),
+    "proportion": (["codes"], [], ["binomial"]),
+    "ratio": (["denominator"], [], []),
+    "total": ([], ["codes"], []),
+    "quantile": (["probability"], [], []),
+    "categories": (["categories"], [], ["multinomial"]),
+}
 
 
 class UserIndicator(Section):
     kind: Literal["mean", "proportion", "ratio", "total", "quantile", "categories"]
-    column: str
+    column: Column
     label: str | None = None
-    codes: list[Code] | None = None
-    categories: dict[str, list[Code]] | None = None
-    denominator: str | None = None
+    codes: Codes | None = None
+    categories: dict[str, Codes] | None = Field(None, min_length=2, max_length=100)
+    denominator: Column | None = None
     probability: float | None = Field(None, gt=0, lt=1)
-    where: dict[str, list[Code] | Range] = {}
-    weight: str | None = None
-    # binomial: a proportion; multinomial: categories; the others: a mean.
+    where: dict[str, Codes | Range] = {}
+    weight: Column | None = None
     model: Literal["binomial", "multinomial", "poisson", "normal", "normal_known_sd"] | None = None
     sd: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _suits_kind(self) -> Self:
+        needed, optional, models = KINDS[self.kind]
+        for key in ["codes", "categories", "denominator", "probability"]:
+            if getattr(self, key) is None and key in needed:
+                raise ValueError(f'kind "{self.kind}" needs {key}; add it')
+            if getattr(self, key) is not None and key not in needed + optional:
+                raise ValueError(f'kind "{self.kind}" takes no {key}; remove it')
+        if self.model and self.model not in models:
+            suitable = " or ".join(f'model "{model}"' for model in models) or "no model"
+            raise ValueError(f'kind "{self.kind}" takes {suitable}')
+        if (self.model == "normal_known_sd") != (self.sd is not None):
+            raise ValueError('model "normal_known_sd" and sd go together; give both or neither')
+        _check_distinct(self.categories or {})
+        return self

@@ -1,0 +1,99 @@
+"""What a column's cells mean as codes or as numbers, whatever format they came in."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from certeza.arrays import Integers
+from certeza.config.base import Code
+from certeza.errors import InputError
+
+
+def code_text(code: Code) -> str:
+    """One code as the outputs write it."""
+    return str(int(code)) if isinstance(code, float) and code.is_integer() else str(code).strip()
+
+
+def as_codes(cells: pl.Series) -> pl.Series:
+    """Cells as code text: "1" for the number 1.0, text as in the file, null where empty."""
+    if cells.dtype.is_float():
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole.cast(pl.String).zip_with(
+            (whole == cells).fill_null(False), cells.fill_nan(None).cast(pl.String)
+        )
+    text = cells.cast(pl.String).str.strip_chars().replace("", None)
+    # Programs that hold codes as floats export every one of them as "1.0".
+    if text.str.contains(r"^-?\d+[.,]0+$").all():
+        return text.str.replace(r"[.,]0+$", "")
+    return text
+
+
+def as_keys(cells: pl.Series) -> pl.Series:
+    """Codes in the form in which they are compared: "01", 1 and 1.0 agree, as do "A" and "a"."""
+    text = as_codes(cells).str.normalize("NFC").str.to_lowercase()
+    return text.str.replace(r"^(-?)\+?0*(\d+)(?:[.,]0{1,2})?$", "${1}${2}")
+
+
+def keys_of(codes: Iterable[Code]) -> list[str]:
+    return as_keys(pl.Series([code_text(code) for code in codes], dtype=pl.String)).to_list()
+
+
+def is_among(cells: pl.Series, codes: Iterable[Code]) -> pl.Series:
+    """Whether each cell holds one of the codes. An empty cell does not."""
+    keys = pl.Series(keys_of(codes), dtype=pl.String)
+    if cells.dtype.is_float():
+        return cells.is_in(keys.cast(pl.Float64, strict=False).implode()).fill_null(False)
+    distinct = cells.drop_nulls().unique()
+    found = distinct.filter(as_keys(distinct).is_in(keys.implode()))
+    return cells.is_in(found.implode()).fill_null(False)
+
+
+def number_codes(cells: pl.Series) -> tuple[pl.Series, Integers]:
+    """The distinct codes in natural order ("R2" before "R10"), and each cell's position or -1."""
+    distinct = cells.drop_nulls().unique()
+    code = pl.col("code")
+    table = pl.DataFrame({"cell": distinct, "code": as_codes(distinct)}).sort(
+        code.cast(pl.Float64, strict=False),
+        code.str.extract(r"^(\D*)").str.to_lowercase(),
+        code.str.extract(r"(\d+)").cast(pl.Float64, strict=False),
+        code,
+        nulls_last=True,
+    )
+    if table.is_empty():
+        return table["code"], np.full(len(cells), -1, dtype=np.int32)
+    position = cells.replace_strict(
+        table["cell"], table["code"].rle_id(), default=-1, return_dtype=pl.Int32
+    )
+    return table["code"].unique(maintain_order=True), position.to_numpy()
+
+
+def as_numbers(cells: pl.Series, decimal: str | None = None) -> pl.Series:
+    """Cells as Float64: null where empty, and NaN where text is no number.
+
+    Text may group its thousands. Unless `decimal` names the decimal mark, the column must show it.
+    """
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64)
+    if decimal:
+        return _parse(cells, decimal)
+    point, comma = _parse(cells, "."), _parse(cells, ",")
+    if point.is_nan().any() or comma.is_nan().any() or point.equals(comma):
+        return min(point, comma, key=lambda numbers: numbers.is_nan().sum())
+    raise InputError(
+        f'In column "{cells.name}", a mark before three digits could be a decimal mark or a '
+        "thousands separator. Save the numbers without thousands separators and with more "
+        'decimals or, for a survey file, set survey.decimal to "." or ",".'
+    )
+
+
+def _parse(text: pl.Series, decimal: str) -> pl.Series:
+    plain = text if decimal == "." else text.str.replace_many([",", "."], [".", ","])
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
+    plain = plain.str.replace("−", "-", literal=True)
+    grouped = plain.str.contains(r"^[-+]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?$").fill_null(False)
+    plain = plain.str.replace_all(r"[,'’\s]", "").zip_with(grouped, plain)
+    numbers = plain.cast(pl.Float64, strict=False)
+    return numbers.fill_null(np.nan).zip_with(text.is_not_null(), numbers)

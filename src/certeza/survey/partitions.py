@@ -1,0 +1,104 @@
+"""The domains: the nation, the regions, breakdowns, bands and crossings."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from certeza.config.survey import Bands, Domains
+from certeza.survey import limits
+from certeza.survey.cells import as_keys, code_text, number_codes
+from certeza.survey.inspection import Inspection
+from certeza.survey.population import Population
+from certeza.survey.sampling_design import combine
+from certeza.survey.survey import NATIONAL, Partition
+from certeza.survey.validation import Rule, cell
+
+WHOLE_CODE = Rule(
+    cell == cell.floor(), "a fractional code", "Correct it or, for an amount, use domains.bands."
+)
+
+
+def build_partitions(
+    inspection: Inspection, settings: Domains, weight: pl.Series
+) -> list[Partition]:
+    singles = {}
+    for name in dict.fromkeys(name for parts in settings.splits for name in parts):
+        people = Population(inspection, "domains", weight)
+        bands = settings.bands.get(name)
+        singles[name] = _by_bands(people, name, bands) if bands else _by_codes(people, name)
+    if inspection.problems:
+        return []
+    partitions = [Partition(NATIONAL, "", ["all"], [""], np.zeros(inspection.rows, np.int32))]
+    for parts in settings.splits:
+        partition = singles[parts[0]]
+        for name in parts[1:]:
+            partition = _cross(partition, singles[name])
+        if not partition.codes or len(set(partition.codes)) < len(partition.codes):
+            inspection.problems.append(
+                f'The domains of "{partition.name}" hold no row, or have codes with a colon that '
+                "cannot be told apart. Check the columns and their missing codes."
+            )
+        partitions.append(partition)
+        _limit(sum(len(partition.codes) for partition in partitions), "in all")
+    return partitions
+
+
+def _limit(count: int, where: str) -> None:
+    limits.enforce(count, limits.DOMAINS, f"domains {where}", "Ask for fewer or coarser ones.")
+
+
+def _by_codes(people: Population, column: str) -> Partition:
+    inspection = people.inspection
+    cells = people.require(column, inspection.cells(column))
+    codes, index = number_codes(cells)
+    labels = inspection.table.value_labels.get(column, {})
+    # Codes are published, so respondents' own amounts or ids must never become codes.
+    sizes = np.bincount(index[index >= 0])[~codes.is_in(list(labels)).to_numpy()]
+    if (sizes.size > 120 and np.median(sizes) < 5) or sizes.size > max(20, 0.6 * sizes.sum()):
+        inspection.report(
+            column,
+            f"has {len(codes):,} distinct values, most in very few rows, like an amount or an id. "
+            "Name a column of groups, or group an amount with domains.bands.",
+        )
+        codes = codes.clear()
+    elif cells.dtype.is_float():
+        inspection.check(column, cells, WHOLE_CODE)
+    elif clashes := len(codes) - as_keys(codes).n_unique():
+        inspection.report(
+            column,
+            f"has codes that differ only in letter case or leading zeros ({clashes:,} of them). "
+            "Spell each group in one way.",
+        )
+    _limit(len(codes), f'in column "{column}"')
+    label = inspection.table.labels.get(column, column)
+    return Partition(column, label, codes.to_list(), [labels.get(c) or c for c in codes], index)
+
+
+def _by_bands(people: Population, name: str, bands: Bands) -> Partition:
+    values = people.require(bands.column, people.inspection.amounts(bands.column))
+    people.leave_out(values < bands.starts[0], bands.column, "below_first_band")
+    band = np.searchsorted(bands.starts, values.fill_null(-np.inf).to_numpy(), side="right") - 1
+    # Ages are in completed years, so the band from 15 to under 25 reads 15-24.
+    step = int(all(start.is_integer() for start in bands.starts))
+    names = [f"{code_text(low)}-{code_text(high - step)}" for low, high in pairwise(bands.starts)]
+    names.append(f"{code_text(bands.starts[-1])}+")
+    used, index = number_codes(pl.Series(band).replace(-1, None))
+    codes = [names[int(at)] for at in used]
+    label = people.inspection.table.labels.get(bands.column, name)
+    return Partition(name, label, codes, codes, index)
+
+
+def _cross(first: Partition, second: Partition) -> Partition:
+    name, label = f"{first.name}:{second.name}", f"{first.label} × {second.label}"
+    rows = np.flatnonzero((first.index >= 0) & (second.index >= 0))
+    index = np.full_like(first.index, -1)
+    if rows.size:
+        index[rows] = combine(first.index[rows], second.index[rows])
+    _limit(int(index.max()) + 1, f'in "{name}"')
+    example = np.empty(index.max() + 1, dtype=np.intp)
+    example[index[rows]] = rows
+    pairs = list(zip(first.index[example], second.index[example], strict=True))
+    codes = [f"{first.codes[a]}:{second.codes[b]}" for a, b in pairs]
+    labels = [f"{first.labels[a]}: {second.labels[b]}" for a, b in pairs]
+    return Partition(name, label, codes, labels, index)

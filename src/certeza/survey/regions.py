@@ -1,0 +1,40 @@
+"""The regions that a user asks for, by code or by label."""
+
+from collections.abc import Sequence
+
+from certeza.config import Config
+from certeza.config.suggestions import fold, nearest
+from certeza.errors import InputError
+from certeza.survey.cells import keys_of
+from certeza.survey.survey import Survey
+
+
+def match_regions(survey: Survey, config: Config, wanted: Sequence[str]) -> list[str] | None:
+    """The codes of the wanted regions, in natural order, or None when none is asked for."""
+    if not wanted:
+        return None
+    if not config.domains.region:
+        raise InputError("A region was asked for, but none is configured. Set domains.region.")
+    regions = survey.partitions[1]
+    keys, labels = keys_of(regions.codes), [fold(label) for label in regions.labels]
+    chosen, problems = set(), []
+    for asked, key in zip(map(str, wanted), keys_of(wanted), strict=True):
+        folded = fold(asked)
+        matches = [at for at, known in enumerate(keys) if known == key] or [
+            at for at, label in enumerate(labels) if label == folded
+        ]
+        if len(matches) == 1:
+            chosen.add(matches[0])
+        elif matches:
+            codes = ", ".join(regions.codes[at] for at in matches)
+            problems.append(f'Region "{asked}" is ambiguous. Give one of its codes: {codes}.')
+        else:
+            containing = [label for label in regions.labels if folded in fold(label)]
+            hint = nearest(asked, containing, cutoff=0) or nearest(asked, regions.labels)
+            problems.append(
+                f'Region "{asked}" is not in column "{regions.name}".{hint} Give a code or a '
+                f'label, such as {regions.codes[0]} or "{regions.labels[-1]}".'
+            )
+    if problems:
+        raise InputError(*problems)
+    return [regions.codes[at] for at in sorted(chosen)]
