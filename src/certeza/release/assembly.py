@@ -1,0 +1,99 @@
+"""From direct estimates and fits to everything that a run stores."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from certeza.bayes.toolchain import source_hashes
+from certeza.config import Config
+from certeza.design.direct import Direct
+from certeza.release import narrowing
+from certeza.release.choice import choose
+from certeza.release.differences import against_nation
+from certeza.release.estimates import design_rows, labelled_estimates
+from certeza.release.frames import CELL, conform
+from certeza.release.reasons import reason
+from certeza.results.fits import Fits
+from certeza.results.tables import DIAGNOSTICS, TABLES
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True)
+class Results:
+    estimates: pl.DataFrame
+    diagnostics: pl.DataFrame
+    tables: dict[str, pl.DataFrame]
+    posteriors: dict[str, "DataTree"]
+    # For the manifest: passed, sample and stan_sources.
+    facts: dict[str, Any]
+
+
+def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | None) -> Results:
+    """Everything is decided on the whole table, so a region's rows equal the whole run's."""
+    design = design_rows(direct, config)
+    estimates = labelled_estimates(direct, design, fits, config)
+    estimates = estimates.with_columns(confidential=pl.col("rule") == "few_rows")
+    estimates = choose(estimates, config.publish)
+    reasons = {rule: reason(rule, config) for rule in estimates["rule"].unique()}
+    estimates = estimates.with_columns(reason=pl.col("rule").replace_strict(reasons))
+
+    tested = design.join(estimates.filter(method="direct"), CELL, "semi", maintain_order="left")
+    tables = fits.tables | _descriptions(direct, config)
+    tables |= {"estimates": estimates, "differences": against_nation(tested)}
+    for name, schema in (TABLES | {"diagnostics": DIAGNOSTICS}).items():
+        tables[name] = conform(tables.get(name, pl.DataFrame()), schema)
+    for name in TABLES:
+        tables[name] = _without_few_rows(tables[name], design)
+
+    posteriors = fits.posteriors
+    if regions is not None:
+        domains = narrowing.domains_of(regions, direct.estimator.survey, config.domains)
+        tables = {name: narrowing.narrow_table(table, domains) for name, table in tables.items()}
+        posteriors = narrowing.narrow_posteriors(posteriors, domains)
+    estimates, diagnostics = tables.pop("estimates"), tables.pop("diagnostics")
+    facts = {
+        "passed": not (diagnostics["verdict"] == "fail").any(),
+        "sample": _sample(direct),
+        "stan_sources": source_hashes(sorted(set(tables["calls"]["program"]))),
+    }
+    return Results(estimates, diagnostics, tables, posteriors, facts)
+
+
+def _without_few_rows(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame:
+    """Drop what describes a figure of too few rows, or a domain whose figures all are."""
+    key = [column for column in CELL if column in table.columns]
+    if key[:2] != ["domain", "code"]:
+        return table
+    too_few = pl.col("rule").is_in(["few_rows", "no_rows"]).all()
+    emptied = design.group_by(key).agg(too_few=too_few)
+    keep = pl.col("too_few").ne_missing(True)
+    if "method" in table.columns:
+        keep |= pl.col("method") == "small_area"
+    return table.join(emptied, key, "left", maintain_order="left").filter(keep).drop("too_few")
+
+
+def _descriptions(direct: Direct, config: Config) -> dict[str, pl.DataFrame]:
+    survey = direct.estimator.survey
+    roles = ["national", *(["region"] if config.domains.region else [])]
+    roles += ["breakdown"] * (len(survey.partitions) - len(roles))
+    indicators = [(i.name, i.label, i.topic, i.kind, i.unit) for i in direct.indicators.values()]
+    partitions = [(p.name, p.label, role) for p, role in zip(survey.partitions, roles, strict=True)]
+    return {
+        "indicators": pl.DataFrame(indicators, TABLES["indicators"], orient="row"),
+        "partitions": pl.DataFrame(partitions, TABLES["partitions"], orient="row"),
+        "findings": pl.DataFrame([asdict(each) for each in survey.findings], TABLES["findings"]),
+    }
+
+
+def _sample(direct: Direct) -> dict[str, int]:
+    sample = direct.estimator.sample
+    return {
+        "rows": sample.psu.size,
+        "strata": sample.psus_in_stratum.size,
+        "psus": sample.stratum_of_psu.size,
+        "lonely_strata": int(sample.lonely.sum()),
+        "replicates": 0 if sample.replicates is None else sample.replicates.shape[1],
+    }

@@ -1,0 +1,89 @@
+"""Direct and modelled figures as one labelled table."""
+
+import polars as pl
+
+from certeza.config import Config
+from certeza.design.direct import Direct
+from certeza.release import quality
+from certeza.results.fits import Fits
+from certeza.release.frames import CELL, conform
+from certeza.results.tables import DIAGNOSTICS, ESTIMATES
+
+METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]
+FIGURES = ["estimate", "se", "lower", "upper"]
+
+method, rule = pl.col("method"), pl.col("rule")
+
+
+def design_rows(direct: Direct, config: Config) -> pl.DataFrame:
+    """`Direct.table` with its rules, and with nothing left of a figure that has too few rows."""
+    kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
+    revealing = pl.col(*FIGURES, "deff", "cv", "cases", "difference", "difference_se")
+    design = direct.table.with_columns(
+        pl.when(rule.ne_missing("few_rows")).then(revealing),
+        kind=pl.col("indicator").replace_strict(kinds),
+    )
+    return quality.judge_direct(design, config.quality)
+
+
+def labelled_estimates(
+    direct: Direct, design: pl.DataFrame, fits: Fits, config: Config
+) -> pl.DataFrame:
+    """Every method's rows with their quality, by partition, code, indicator and method."""
+    stored = [name for name, indicator in direct.indicators.items() if indicator.direct]
+    rows = design.filter(pl.col("indicator").is_in(stored)).with_columns(method=pl.lit("direct"))
+    parts = [rows, _modelled_rows(direct, design, fits, config)]
+    estimates = pl.concat(conform(part, ESTIMATES) for part in parts)
+    # Areas with no sample follow those of their partition that have one.
+    domains = estimates.select("domain", "code").unique(maintain_order=True).with_row_index("place")
+    partitions = [partition.name for partition in direct.estimator.survey.partitions]
+    return (
+        estimates.join(domains, on=["domain", "code"])
+        .sort(
+            pl.col("domain").cast(pl.Enum(partitions)),
+            "place",
+            pl.col("indicator").cast(pl.Enum(list(direct.indicators))),
+            method.cast(pl.Enum(METHODS)),
+        )
+        .drop("place")
+        .with_columns(quality=quality.label, synthetic=pl.col("synthetic").fill_null(False))
+    )
+
+
+def _modelled_rows(
+    direct: Direct, design: pl.DataFrame, fits: Fits, config: Config
+) -> pl.DataFrame:
+    own = conform(fits.tables.get("estimates", pl.DataFrame()), ESTIMATES)
+    rows = own.select(*CELL, "method", *FIGURES, "rule", "synthetic", own_label="label").join(
+        design.select(*CELL, "label", "n", "df", "deff", "cases", design_rule="rule"),
+        on=CELL,
+        how="left",
+        maintain_order="left",
+    )
+    kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
+    is_small_area = method == "small_area"
+    too_few = pl.col("design_rule").eq_missing("few_rows") & ~is_small_area
+    rows = rows.with_columns(
+        pl.when(~too_few).then(pl.col(FIGURES)),
+        label=pl.coalesce("label", "own_label", "code"),
+        n=pl.col("n").fill_null(0),
+        deff=pl.when(method == "bayes").then("deff"),
+        kind=pl.col("indicator").replace_strict(kinds, return_dtype=pl.String),
+        rule=pl.when(too_few).then("design_rule").otherwise(rule),
+        failed_fit=pl.col("indicator").is_in(_failed_small_areas(fits)),
+    )
+    return rows.with_columns(
+        cv=pl.when(pl.col("estimate") != 0).then(quality.cv),
+        rule=pl.when(is_small_area)
+        .then(quality.model_rule(config.quality))
+        .when(method == "bayes")
+        .then(pl.coalesce(rule, "design_rule"))
+        .otherwise(rule.fill_null("ignores_design")),
+    )
+
+
+def _failed_small_areas(fits: Fits) -> list[str]:
+    """Areas borrow from each other, so one failed check taints every figure of its model."""
+    checks = conform(fits.tables.get("diagnostics", pl.DataFrame()), DIAGNOSTICS)
+    failed = (pl.col("verdict") == "fail").any().over("model")
+    return checks.filter(method == "small_area", failed)["indicator"].drop_nulls().to_list()

@@ -1,0 +1,49 @@
+"""A whole run's results cut down to some regions."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from certeza.config.survey import Domains
+from certeza.survey.survey import Survey
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+def domains_of(regions: list[str], survey: Survey, settings: Domains) -> list[str]:
+    """The regions and their cells in each crossing, as "<domain>=<code>"."""
+    region = survey.partitions[1]
+    wanted = np.isin(region.index, np.flatnonzero(np.isin(region.codes, regions)))
+    crossings = [
+        ":".join(columns)
+        for columns in settings.breakdowns
+        if isinstance(columns, list) and settings.region in columns
+    ]
+    # Found through the rows, since a code may itself hold a colon.
+    return [f"{region.name}={code}" for code in regions] + [
+        f"{partition.name}={partition.codes[position]}"
+        for partition in survey.partitions[2:]
+        if partition.name in crossings
+        for position in np.unique(partition.index[wanted])
+        if position >= 0
+    ]
+
+
+def narrow_table(table: pl.DataFrame, domains: list[str]) -> pl.DataFrame:
+    """Rows that belong to no domain stay, and so does any failed check."""
+    if not {"domain", "code"} <= set(table.columns):
+        return table
+    keep = pl.concat_str("domain", "code", separator="=").is_in(domains).fill_null(True)
+    if "verdict" in table.columns:
+        keep |= pl.col("verdict") == "fail"
+    return table.filter(keep)
+
+
+def narrow_posteriors(trees: dict[str, "DataTree"], domains: list[str]) -> dict[str, "DataTree"]:
+    return {
+        name: tree.isel(domain=kept)
+        for name, tree in trees.items()
+        if (kept := np.flatnonzero(np.isin(tree["posterior"]["domain"], domains))).size
+    }

@@ -1,0 +1,63 @@
+"""The gate to public/. The bulletin and the data products read nothing else."""
+
+import polars as pl
+
+from certeza.release.choice import publishable
+from certeza.release.frames import CELL
+from certeza.survey.survey import NATIONAL
+
+STATUSES = ["published", "weak", "unreliable", "confidential", "not available"]
+NUMBERS = ["estimate", "se", "lower", "upper", "cv", "n"]
+
+
+def public_figures(estimates: pl.DataFrame) -> pl.DataFrame:
+    """A row for each cell of a publishable indicator, in the order of the estimates.
+
+    The columns are domain, code, label, indicator, `status` (one of STATUSES), method, `modelled`,
+    `synthetic`, NUMBERS and `rule`. Where the status is neither published nor weak, the method
+    and the numbers are null. `rule` says why a figure is weak or withheld; a confidential cell
+    does not tell which rule made it so.
+    """
+    published, rule, quality = pl.col("published"), pl.col("rule"), pl.col("quality")
+    # A cell that publishes nothing speaks through its direct row, which comes first.
+    speaks = published | (~published.any().over(CELL) & pl.struct(CELL).is_first_distinct())
+    no_figure = pl.col("estimate").is_null()
+    status = (
+        pl.when(published)
+        .then(quality.replace("reliable", "published"))
+        .when("confidential")
+        .then(pl.lit("confidential"))
+        .when(no_figure | (quality != "unreliable"))
+        .then(pl.lit("not available"))
+        .otherwise(pl.lit("unreliable"))
+    )
+    return estimates.filter(publishable & speaks).select(
+        "domain",
+        "code",
+        "label",
+        "indicator",
+        status.alias("status"),
+        pl.when(published).then("method"),
+        (published & (pl.col("method") != "direct")).alias("modelled"),
+        (published & pl.col("synthetic")).alias("synthetic"),
+        pl.when(published).then(pl.col(NUMBERS)),
+        rule=pl.when(status == "confidential")
+        .then(status)
+        .when(~published & (quality != "unreliable"))
+        .then(pl.lit("reveals_unreliable"))
+        .otherwise(rule),
+    )
+
+
+def public_differences(estimates: pl.DataFrame, differences: pl.DataFrame) -> pl.DataFrame:
+    """Tests against the nation: domain, code, indicator, difference, se and verdict.
+
+    A test has a row only where the domain and the nation both publish the survey's own figure.
+    Adjusted p-values stay behind, because Holm's steps can copy that of a withheld cell.
+    """
+    shown = estimates.filter("published", pl.col("method") != "small_area")
+    return (
+        differences.join(shown, CELL, "semi", maintain_order="left")
+        .join(shown.filter(domain=NATIONAL), "indicator", "semi", maintain_order="left")
+        .select(*CELL, "difference", "se", "verdict")
+    )

@@ -1,0 +1,114 @@
+"""Quality labels. The first rule that matches decides, and is recorded.
+
+A threshold's rule is named for its label and its measure, such as `weak_cases`.
+"""
+
+import polars as pl
+
+from certeza.config.release import Limits, Quality
+
+STANDARDS = {
+    "eclac_2023": {
+        "unreliable": Limits(deff=1, effective_size=60, df=9, cases=30, cv=0.30, log_cv=0.175),
+        "weak": Limits(cv=0.20, log_cv=0.175, cases=50),
+    },
+    "eclac_2020": {
+        "unreliable": Limits(rows=100, effective_size=140, cases=50, log_cv=0.175),
+        "weak": Limits(df=9, cv=0.20),
+    },
+    "chile": {
+        "unreliable": Limits(rows=60, df=9, cv=0.30),
+        "weak": Limits(se_divisor=9, cv=0.15),
+    },
+}
+# Figures about the people that a rate counts, which are unreliable whenever it is.
+RESTS_ON = {
+    "poor_total": "poverty_rate",
+    "poverty_gap": "poverty_rate",
+    "poverty_severity": "poverty_rate",
+    "employed_total": "employed_share",
+    "unemployed_total": "unemployed_share",
+}
+
+estimate, se, rule = pl.col("estimate"), pl.col("se"), pl.col("rule")
+is_share = pl.col("kind").is_in(["proportion", "relative_poverty"])
+q = pl.min_horizontal(estimate, 1 - estimate)
+cv = (se / estimate.abs()).fill_nan(None)
+log_cv = pl.when(is_share & (q > 0)).then(se / (-q * q.log()))
+label = (
+    pl.when(rule == "meets_standard")
+    .then(pl.lit("reliable"))
+    .when(rule == "meets_model_rule")
+    .then(pl.lit("reliable"))
+    .when(rule.str.starts_with("weak_"))
+    .then(pl.lit("weak"))
+    .otherwise(pl.lit("unreliable"))
+)
+
+
+def thresholds(settings: Quality) -> dict[str, float]:
+    """The limit of each rule on direct estimates, in the order the rules are tried."""
+    return {
+        f"{verdict}_{measure}": limit
+        for verdict, standard in STANDARDS[settings.standard].items()
+        for measure, default in standard
+        if (limit := _first(getattr(getattr(settings, verdict), measure), default)) is not None
+    }
+
+
+def model_thresholds(settings: Quality) -> dict[str, float]:
+    return {name.replace("_", "_model_", 1): limit for name, limit in settings.small_area}
+
+
+def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
+    """Fill `rule` in rows of `Direct.table` that also have the indicator's `kind`."""
+    breaks = {name: _breaks(name, limit, settings) for name, limit in thresholds(settings).items()}
+    breaks["weak_no_variation"] = (se == 0) & ((estimate == 0) | (is_share & (estimate == 1)))
+    design = design.with_columns(rule=_first_match(breaks, "meets_standard"))
+    rate = pl.col("indicator").replace(RESTS_ON)
+    is_unreliable_rate = (pl.col("indicator") == rate) & (label == "unreliable")
+    follows = is_unreliable_rate.any().over("domain", "code", rate) & (label != "unreliable")
+    return design.with_columns(
+        rule=pl.when(follows).then(pl.lit("unreliable_rate")).otherwise(rule)
+    )
+
+
+def model_rule(settings: Quality) -> pl.Expr:
+    """The rule of a small-area figure. The standards do not cover these; this one is our own."""
+    breaks = {"failed_fit": pl.col("failed_fit")}
+    for name, limit in model_thresholds(settings).items():
+        breaks[name] = log_cv > limit if name.endswith("log_cv") else ~is_share & (cv > limit)
+    breaks["weak_synthetic"] = pl.col("synthetic")
+    return _first_match(breaks, "meets_model_rule")
+
+
+def _breaks(name: str, limit: float, settings: Quality) -> pl.Expr:
+    """Whether a figure breaks one rule; null where the rule does not apply to it."""
+    verdict, measure = name.split("_", 1)
+    n, planned = pl.col("n"), pl.col("domain").is_in(settings.planned)
+    planned |= pl.concat_str("domain", "code", separator="=").is_in(settings.planned)
+    excused = planned & (n >= settings.planned_rows)
+    # A total's design effect mostly reflects that the domain's size was not fixed in advance.
+    is_total = pl.col("kind") == "total"
+    effective_size = pl.coalesce(n / pl.col("deff"), pl.col("effective_size"), n)
+    spares_majorities = settings.standard == "eclac_2023" and verdict == "unreliable"
+    return {
+        "rows": n < limit,
+        "deff": (pl.col("deff") < limit) & ~excused & ~is_total,
+        "effective_size": pl.when(is_total).then(n).otherwise(effective_size) < limit,
+        "df": (pl.col("df") < limit) & ~(excused & settings.excuse_df),
+        "cv": cv >= limit if settings.standard == "eclac_2020" else ~is_share & (cv > limit),
+        "log_cv": (log_cv > limit) & ~((estimate >= 0.5) & spares_majorities),
+        "se_divisor": is_share & (se > q ** (2 / 3) / limit),
+        "cases": pl.col("cases") < limit,
+    }[measure]
+
+
+def _first_match(breaks: dict[str, pl.Expr], otherwise: str) -> pl.Expr:
+    """An empty figure keeps the rule that says why."""
+    matches = (pl.when(broken).then(pl.lit(name)) for name, broken in breaks.items())
+    return pl.coalesce(rule, *matches, pl.lit(otherwise))
+
+
+def _first(own: float | None, default: float | None) -> float | None:
+    return default if own is None else own
