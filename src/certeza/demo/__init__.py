@@ -1,0 +1,1 @@
+"""A synthetic survey of an invented country, whose true values are known."""
