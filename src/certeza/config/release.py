@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 from certeza.config.base import Section
 
 Method = Literal["direct", "bayes", "small_area"]
+# A year, half-year, quarter or month: 2021, 2021-S1, 2021-Q3 or 2021-07.
+TIME_PERIOD = r"^[0-9]{4}(-(S[12]|Q[1-4]|0[1-9]|1[0-2]))?$"
 
 
 class Limits(Section):
@@ -48,12 +50,19 @@ class Confidentiality(Section):
     dominance: float = Field(0.85, gt=0, le=1)
 
 
+class Sdmx(Section):
+    agency: str = Field("CERTEZA", pattern=r"^[A-Za-z][A-Za-z0-9_\-]*$")
+    # By default report.period, where that is written as SDMX asks.
+    time_period: str | None = Field(None, pattern=TIME_PERIOD)
+
+
 class Publish(Section):
     methods: list[Method] = ["direct", "small_area"]
     # best_label: a reliable figure before a weak one. first_usable: the order of `methods` alone.
     choose: Literal["best_label", "first_usable"] = "best_label"
     # Withhold a figure from which an unreliable one of the same domain would follow.
     protect_unreliable: bool = True
+    sdmx: Sdmx = Sdmx()
 
     @field_validator("methods")
     @classmethod

@@ -5,8 +5,8 @@ import polars as pl
 from certeza.config import Config
 from certeza.design.direct import Direct
 from certeza.release import quality
-from certeza.results.fits import Fits
 from certeza.release.frames import CELL, conform
+from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, ESTIMATES
 
 METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]

@@ -1,0 +1,1 @@
+"""The data products of public/: a workbook, a tidy CSV and SDMX."""

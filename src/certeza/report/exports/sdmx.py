@@ -1,0 +1,115 @@
+"""SDMX-CSV 2.0, and its data structure definition in SDMX-ML 2.1."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+from jinja2 import Environment, StrictUndefined
+
+from certeza.config.release import TIME_PERIOD
+from certeza.report.exports.table import title
+from certeza.report.wording import Wording
+from certeza.results.run import Run
+from certeza.results.store import write_csv
+
+DATAFLOW, VERSION = "DF_INDICATORS", "1.0"
+# For each status, the codes of SDMX's cross-domain lists for OBS_STATUS and CONF_STATUS.
+STATUS_CODES = {
+    "published": ("A", "F"),
+    "weak": ("U", "F"),
+    "unreliable": ("Q", "N"),
+    "confidential": ("Q", "C"),
+    "not available": ("O", "F"),
+}
+ESTIMATED = "E"
+NUMBERS = {"STD_ERROR": "se", "LOWER_BOUND": "lower", "UPPER_BOUND": "upper"}
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_observations(table: pl.DataFrame, run: Run, file: Path) -> None:
+    status = pl.col("status")
+    observation, confidentiality = (
+        status.replace_strict({name: codes[at] for name, codes in STATUS_CODES.items()})
+        for at in (0, 1)
+    )
+    is_estimated = pl.col("modelled") & (status == "published")
+    period = _time_period(run)
+    observations = _with_identifiers(table).select(
+        STRUCTURE=pl.lit("dataflow"),
+        STRUCTURE_ID=pl.lit(f"{run.config.publish.sdmx.agency}:{DATAFLOW}({VERSION})"),
+        ACTION=pl.lit("I"),
+        INDICATOR="INDICATOR",
+        DOMAIN="DOMAIN",
+        **({"TIME_PERIOD": pl.lit(period)} if period else {}),
+        OBS_VALUE="estimate",
+        OBS_STATUS=pl.when(is_estimated).then(pl.lit(ESTIMATED)).otherwise(observation),
+        CONF_STATUS=confidentiality,
+        UNIT_MEASURE="unit",
+        METHOD="method",
+        **NUMBERS,
+    )
+    write_csv(observations, file, float_scientific=False)
+
+
+def write_structure(table: pl.DataFrame, run: Run, words: Wording, file: Path) -> None:
+    table = _with_identifiers(table)
+
+    def pairs(identifier: str, name: pl.Expr) -> dict[str, str]:
+        return dict(table.select(identifier, name).unique(maintain_order=True).iter_rows())
+
+    def fixed(concept: str, codes: list[str]) -> dict[str, str]:
+        return {code: words(f"export.{concept}_{code}") for code in codes}
+
+    label, partition = pl.col("label"), pl.col("domain_label")
+    domain = pl.when(label == partition).then(label).otherwise(partition + ": " + label)
+    observation, confidentiality = zip(*STATUS_CODES.values(), strict=True)
+    codelists = {
+        "INDICATOR": pairs("INDICATOR", pl.col("indicator_label")),
+        "DOMAIN": pairs("DOMAIN", domain),
+        "OBS_STATUS": fixed("obs_status", sorted({*observation, ESTIMATED})),
+        "CONF_STATUS": fixed("conf_status", sorted(set(confidentiality))),
+        "UNIT_MEASURE": {
+            "rate": words("export.unit_rate"),
+            "number": words("export.unit_number"),
+            "people": words("indicator.unit_people"),
+            "currency": run.config.report.currency or words("indicator.unit_currency"),
+        },
+        "METHOD": {name: words.method(name) for name in run.config.publish.methods},
+    }
+    source = files(__package__).joinpath("structure.xml").read_text(encoding="utf-8")
+    jinja = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    text = jinja.from_string(source).render(
+        words=words,
+        title=title(run),
+        prepared=run.manifest["created"],
+        agency=run.config.publish.sdmx.agency,
+        dataflow=DATAFLOW,
+        version=VERSION,
+        codelists=codelists,
+        dimensions=["INDICATOR", "DOMAIN"],
+        has_time=bool(_time_period(run)),
+        attributes=["OBS_STATUS", "CONF_STATUS", "UNIT_MEASURE", "METHOD", *NUMBERS],
+    )
+    file.write_text(NOT_IN_XML.sub(" ", text), encoding="utf-8")
+
+
+def _time_period(run: Run) -> str | None:
+    period = run.config.publish.sdmx.time_period or run.config.report.period or ""
+    return period if re.fullmatch(TIME_PERIOD, period) else None
+
+
+def _with_identifiers(table: pl.DataFrame) -> pl.DataFrame:
+    def identifier(column: str) -> pl.Expr:
+        return pl.col(column).replace({text: _identifier(text) for text in table[column].unique()})
+
+    return table.with_columns(
+        INDICATOR=identifier("indicator"), DOMAIN=identifier("domain") + "-" + identifier("code")
+    )
+
+
+def _identifier(text: str) -> str:
+    """Text in the few characters that SDMX allows. Different texts stay different."""
+    return re.sub(r"[^A-Za-z0-9_:]", lambda match: f"${ord(match[0]):X}$", text).replace(":", "@")

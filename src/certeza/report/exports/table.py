@@ -1,0 +1,57 @@
+"""The public figures with their names in words. This is the tidy CSV, and feeds the others."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from certeza.release.frames import CELL
+from certeza.release.public import public_differences, public_figures
+from certeza.report.wording import Wording
+from certeza.results.run import Run
+from certeza.survey.survey import NATIONAL
+
+# Beyond the decimals that are shown. More would only help to subtract one total from another.
+SPARE_DECIMALS = {"rate": 5, "currency": 2, "number": 2, "people": 0}
+
+
+def export_table(run: Run, words: Wording) -> pl.DataFrame:
+    tests = public_differences(run.estimates, run.tables["differences"]).select(*CELL, "verdict")
+    figures = public_figures(run.estimates).join(tests, CELL, "left", maintain_order="left")
+
+    def each(column: str, find: Callable[[str], object], dtype: type = pl.String) -> pl.Expr:
+        found = {value: find(value) for value in figures[column].unique()}
+        return pl.col(column).replace_strict(found, return_dtype=dtype)
+
+    def unit(indicator: str) -> str:
+        return words.indicators[indicator]["unit"]
+
+    decimals = each(
+        "indicator", lambda name: words.decimals(name) + SPARE_DECIMALS[unit(name)], int
+    )
+    values = pl.col("estimate", "se", "lower", "upper")
+    is_nation = pl.col("domain") == NATIONAL
+    return figures.select(
+        "domain",
+        each("domain", words.partition).alias("domain_label"),
+        "code",
+        pl.when(is_nation)
+        .then(pl.lit(words.partition(NATIONAL)))
+        .otherwise("label")
+        .alias("label"),
+        "indicator",
+        each("indicator", words.indicator).alias("indicator_label"),
+        each("indicator", unit).alias("unit"),
+        ((values * 10.0**decimals).round() / 10.0**decimals),
+        pl.col("cv").round(4),
+        "n",
+        "status",
+        "method",
+        "modelled",
+        "synthetic",
+        against_nation="verdict",
+        note=pl.when(pl.col("status") != "published").then(each("rule", words.rule)),
+    )
+
+
+def title(run: Run) -> str:
+    return run.config.report.title or run.config.survey.name
