@@ -1,0 +1,70 @@
+"""Exact draws of each area's η, given each of Stan's draws of β and σ.
+
+Given those, areas are independent and each density is log-concave. So two of its tangents bound it
+from above, and rejection from that bound is exact (Gilks and Wild 1992, Applied Statistics 41).
+An area with no sample gets a new effect from the same code, since its likelihood is flat.
+"""
+
+import numpy as np
+
+from certeza.arrays import Floats
+from certeza.small_area.approximation import Approximation
+from certeza.small_area.families import Likelihood
+
+# Areas drawn at a time: few enough for the working arrays to stay in the processor's cache.
+BLOCK = 8
+NEWTON_STEPS = 3
+
+
+def draw_areas(rough: Approximation, hyper: Floats, random: np.random.Generator) -> Floats:
+    """(areas, draws) η, from (coefficients + 1, draws) of β and σ."""
+    eta, variance = rough.model.design @ hyper[:-1], hyper[-1] ** 2
+    for start in range(0, len(eta), BLOCK):
+        block = (slice(start, start + BLOCK), None)
+        regression = eta[block[0]]
+        own_weight = 1 - 1 / (1 + variance * rough.size[block])
+        guess = regression + own_weight * (rough.value[block] - regression)
+        likelihood = rough.model.likelihood.at(block)
+        eta[block[0]] = draw_conditional(likelihood, regression, variance, guess, random)
+    return eta
+
+
+def draw_conditional(
+    likelihood: Likelihood,
+    mean: Floats,
+    variance: Floats,
+    mode: Floats,
+    random: np.random.Generator,
+) -> Floats:
+    """A draw of each η ~ Normal(mean, variance) × likelihood, from a guess at its mode."""
+
+    def log_density(eta: Floats) -> Floats:
+        return likelihood.log(eta) - (eta - mean) ** 2 / (2 * variance)
+
+    def derivatives(eta: Floats) -> tuple[Floats, Floats]:
+        slope, curvature = likelihood.derivatives(eta)
+        return slope - (eta - mean) / variance, curvature + 1 / variance
+
+    slope, curvature = derivatives(mode)
+    for _ in range(NEWTON_STEPS):
+        mode = mode + np.clip(slope / curvature, -1, 1)
+        slope, curvature = derivatives(mode)
+    # The true mode lies within |slope| · variance, so the tangents rise and fall in turn.
+    reach = curvature**-0.5 + np.abs(slope) * variance
+    left, right = mode - reach, mode + reach
+    rise, fall, height = derivatives(left)[0], -derivatives(right)[0], log_density(left)
+    peak = left + (log_density(right) - height + 2 * reach * fall) / (rise + fall)
+    top = height + rise * (peak - left)
+
+    eta, pending = np.empty(mode.shape), np.ones(mode.shape, dtype=bool)
+    parts = np.broadcast_arrays(likelihood.value, likelihood.size, mean, variance)
+    left_to_draw = np.stack([*parts, rise, fall, peak, top]).reshape(8, -1)
+    while pending.any():
+        value, size, mean, variance, rise, fall, peak, top = left_to_draw
+        likelihood = Likelihood(likelihood.family, value, size)
+        drop, allowance = random.standard_exponential((2, peak.size))
+        goes_left = random.random(peak.size) * (rise + fall) < fall
+        eta[pending] = proposal = peak + drop / np.where(goes_left, -rise, fall)
+        pending[pending.copy()] = rejected = log_density(proposal) < top - drop - allowance
+        left_to_draw = left_to_draw[:, rejected]
+    return eta

@@ -1,0 +1,61 @@
+"""Fitting the small-area models. They always cover every area, so a region's rerun is the same."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from certeza.bayes.call import as_estimates, posterior_tree
+from certeza.bayes.toolchain import executables
+from certeza.config import Config
+from certeza.design.direct import Direct
+from certeza.results.fits import Fits
+from certeza.small_area.approximation import Approximation, AreaModel
+from certeza.small_area.areas import Areas
+from certeza.small_area.assessment import assess
+from certeza.small_area.plan import Model, plan_models
+from certeza.small_area.posterior import Posterior
+
+# Models fitted side by side, so that Stan has work while Python diagnoses.
+THREADS = 2
+
+
+def fit_small_areas(areas: Areas, direct: Direct, config: Config, scratch: Path) -> Fits:
+    sigma_scale, design = areas.settings.area_sd_scale, areas.design(areas.settings.covariates)
+    models = plan_models(areas, direct, config.confidentiality.minimum_rows)
+    programs = executables({model.parts[0].likelihood.family.program for model in models})
+
+    def fit(model: Model) -> Fits:
+        tables, draws, hyperparameters, sample_stats = [], {}, {}, []
+        earlier = np.ones((len(design), 1))
+        for part in model.parts:
+            rough = Approximation(AreaModel(part.likelihood, design, sigma_scale))
+            posterior = Posterior(model, part, rough, areas, earlier)
+            posterior.fit(programs[part.likelihood.family.program], config.sampler, scratch)
+            estimates = _estimates(posterior.tables["posteriors"], model, areas)
+            tables.append(Fits(posterior.tables | assess(posterior) | {"estimates": estimates}))
+            draws |= posterior.draws
+            sample_stats.append(posterior.sample_stats)
+            for term, values in zip(posterior.terms, posterior.hyper, strict=True):
+                name = f"{part.name}.{term}".replace("/", "∕")
+                hyperparameters[name] = ("chain", "draw"), values.reshape(config.sampler.chains, -1)
+            earlier = posterior.figures
+        tree = posterior_tree(areas.domains, draws, sample_stats)
+        tree["posterior"] = tree["posterior"].to_dataset().assign(hyperparameters)
+        return Fits(Fits.join(tables).tables, {model.name: tree})
+
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        # The slowest, which come last, start first.
+        return Fits.join(list(pool.map(fit, models[::-1]))[::-1])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _estimates(posteriors: pl.DataFrame, model: Model, areas: Areas) -> pl.DataFrame:
+    about = areas.domains.with_columns(
+        label=pl.Series(areas.partition.labels),
+        synthetic=pl.Series(model.parts[0].likelihood.size == 0),
+    )
+    return as_estimates(posteriors).join(about, ["domain", "code"], maintain_order="left")

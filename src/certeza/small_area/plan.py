@@ -1,0 +1,145 @@
+"""The small-area models, and what the survey gives each of them.
+
+A model is one or two parts. A second part is a rate among the people whom the first one counts,
+so its shares are products: they sum to one, and extreme poverty never exceeds poverty.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from certeza.arrays import Flags, Floats
+from certeza.design.direct import Direct
+from certeza.design.indicators import Indicator
+from certeza.small_area.areas import Areas
+from certeza.small_area.families import Likelihood
+from certeza.small_area.variances import DirectAreas
+
+# The nation's share of people of working age counts as this many rows of an area's own.
+NATIONAL_SHARE_ROWS = 100
+# Where no area can measure its variance, nor can the nation, each PSU counts as one observation.
+CAUTIOUS_FUNCTION = np.array([0.0, 1.0])
+
+# The published indicators, each from the draws of a part's figure and of the part before it.
+Outputs = Mapping[str, Callable[[Floats, Floats], Floats]]
+
+POVERTY = ("poverty_rate", "extreme_poverty_rate")
+LABOUR: dict[str, Outputs] = {
+    "participation_rate": {
+        "participation_rate": lambda active, _: active,
+        "inactive_share": lambda active, _: 1 - active,
+    },
+    "unemployment_rate": {
+        "unemployment_rate": lambda rate, _: rate,
+        "unemployed_share": lambda rate, active: active * rate,
+        "employed_share": lambda rate, active: active * (1 - rate),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    """(regions,) arrays. A region whose `rule` is not "" has no usable figure, and is left alone."""
+
+    value: Floats
+    # The smoothed standard error, on the scale of η.
+    sd: Floats
+    rule: np.ndarray
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    outputs: Outputs
+    direct: DirectAreas
+    variance_function: Floats
+    likelihood: Likelihood
+    # The areas whose direct figure has enough rows to be stored.
+    shown: Flags
+    benchmarks: Benchmarks
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    parts: list[Part]
+    # (areas,) the people in the first part's denominator.
+    people: Floats
+
+
+def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
+    estimator, indicators = direct.estimator, direct.indicators
+    partition, regions = areas.partition, areas.benchmark_partition
+
+    def part(indicator: Indicator, outputs: Outputs | None = None) -> Part:
+        own, totals = (DirectAreas.estimate(estimator, indicator, p) for p in (partition, regions))
+        enough = own.n >= minimum_rows
+        function = own.variance_function(enough)
+        if function is None:
+            nation = DirectAreas.estimate(estimator, indicator, estimator.nation)
+            function = nation.variance_function(nation.n >= minimum_rows)
+        if function is None:
+            function = CAUTIOUS_FUNCTION
+        likelihood = own.likelihood(function)
+        return Part(
+            indicator.name,
+            outputs or {indicator.name: lambda figure, _: figure},
+            own,
+            function,
+            likelihood,
+            enough & (likelihood.size > 0),
+            _benchmarks(totals, function, minimum_rows),
+        )
+
+    models = []
+    if "income_mean" in indicators:
+        models.append(Model("small_area_income", [part(indicators["income_mean"])], areas.people))
+    rates = [indicators[name] for name in indicators if name in POVERTY]
+    if rates:
+        parts = [part(rates[0])]
+        if len(rates) == 2:
+            poor, extreme = rates
+            among_poor = pl.when(poor.value == 1).then(extreme.value)
+            second = part(
+                replace(extreme, name="extreme_among_poor", value=among_poor),
+                {extreme.name: lambda share, poverty: share * poverty},
+            )
+            # The same as among the poor, unless some rows have one poverty line but not the other.
+            ratio = _ratio(estimator.estimate(extreme, regions).value, parts[0].benchmarks.value)
+            value = np.where(ratio < 1, ratio, second.benchmarks.value)
+            parts.append(replace(second, benchmarks=replace(second.benchmarks, value=value)))
+        models.append(Model("small_area_poverty", parts, areas.people))
+    if "participation_rate" in indicators:
+        parts = [part(indicators[name], outputs) for name, outputs in LABOUR.items()]
+        everyone = estimator.variable(indicators["population_total"], partition).subsample
+        share = _working_age_share(parts[0], everyone.population, everyone.n)
+        models.append(Model("small_area_labour", parts, areas.people * share))
+    return [model for model in models if model.parts[0].likelihood.size.any()]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _benchmarks(totals: DirectAreas, function: Floats, minimum_rows: int) -> Benchmarks:
+    family, size = totals.family, totals.likelihood(function).size
+    eta = family.link(totals.value)
+    rule = np.select(
+        [totals.n == 0, totals.n < minimum_rows, ~np.isfinite(eta)],
+        ["no_rows", "few_rows", "at_limit"],
+        "",
+    )
+    sd = (size * family.variance(family.expected(eta))) ** -0.5
+    return Benchmarks(np.where(rule == "", totals.value, np.nan), sd, rule)
+
+
+def _working_age_share(labour: Part, everyone: Floats, rows: Floats) -> Floats:
+    """The share of each area's people that labour status covers, drawn towards the nation's."""
+    national = labour.direct.population.sum() / everyone.sum()
+    own = np.nan_to_num(_ratio(labour.direct.population, everyone))
+    weight = labour.shown * rows / (rows + NATIONAL_SHARE_ROWS)
+    return weight * own + (1 - weight) * national
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    return numerator / denominator
