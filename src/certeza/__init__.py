@@ -40,7 +40,13 @@ def run(
         return safely(run_as_flow, job)
     from certeza.pipeline import run_job
 
-    return safely(run_job, job)
+    try:
+        return safely(run_job, job)
+    except CertezaError as error:
+        from certeza.operations.webhook import notify
+
+        notify(job.config, str(error), error.exit_status)
+        raise
 
 
 def load(folder: Path | str) -> Run:

@@ -17,8 +17,11 @@ from certeza.release.assembly import assemble
 from certeza.report.attachments import read_attachments
 from certeza.report.render import render
 from certeza.results import folder, store
+from certeza.results.fits import Fits
 from certeza.results.manifest import describe_run, hash_inputs, require_unchanged
 from certeza.results.run import Run
+from certeza.small_area.areas import read_areas
+from certeza.small_area.fitting import fit_small_areas
 from certeza.survey.loading import load_survey
 from certeza.survey.regions import match_regions
 
@@ -33,7 +36,11 @@ def directly(_name: str, work: Callable[[], Any]) -> Any:
 
 
 def run_job(job: Job, runner: StepRunner = directly) -> Run:
-    run = produce(job, load_config(job.config, job.data), runner)
+    return conclude(job, produce(job, load_config(job.config, job.data), runner))
+
+
+def conclude(job: Job, run: Run) -> Run:
+    """Refuse a run that failed its diagnostics, and let `latest` name a whole one that passed."""
     if not run.passed:
         raise DiagnosticsError(
             f"A fit failed its diagnostics, so this run must not be published. See {run.report} "
@@ -60,11 +67,16 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
     with folder.staged(folder.destination(job, config, created)) as stage:
         inputs = hash_inputs(config)
         survey = step("Read and validate the survey", load_survey, config)
-        regions = match_regions(survey, config, job.regions)
+        areas = read_areas(survey, config)
+        regions = match_regions(areas.added_to(survey) if areas else survey, config, job.regions)
         attachments = read_attachments(config, survey)
         direct = step("Compute direct estimates", estimate_directly, survey, config)
         plan = step("Prepare the models", plan_models, direct, config, inputs)
         fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch)
+        if areas:
+            name = "Fit the small-area models"
+            of_areas = step(name, fit_small_areas, areas, direct, config, stage.scratch)
+            fits = Fits.join([fits, of_areas])
         results = step("Label and protect the figures", assemble, direct, fits, config, regions)
         require_unchanged(config, inputs)
         manifest = describe_run(job.config, config, created, inputs, regions) | results.facts

@@ -10,7 +10,7 @@ import certeza
 
 def demo(out: Path | None, prefect: bool) -> None:
     from certeza.demo.files import write_demo
-    from certeza.results.folder import workspace
+    from certeza.workspace import workspace
 
     if out is None:
         return run(write_demo(Path("data", "demo")), None, None, None, prefect)

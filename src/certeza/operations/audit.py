@@ -10,10 +10,10 @@ from certeza.config import Config
 from certeza.errors import CertezaError, InputError
 from certeza.job import Job
 from certeza.results import store
-from certeza.results.folder import workspace
 from certeza.results.manifest import hash_inputs, input_files
 from certeza.results.run import Run
 from certeza.results.tables import KEY
+from certeza.workspace import workspace
 
 log = logging.getLogger("certeza")
 

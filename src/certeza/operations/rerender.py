@@ -6,9 +6,10 @@ from pathlib import Path
 from certeza.errors import InputError
 from certeza.report.render import render
 from certeza.results import store
-from certeza.results.folder import exchange, workspace
+from certeza.results.folder import exchange
 from certeza.results.manifest import MANIFEST
 from certeza.results.run import Run
+from certeza.workspace import workspace
 
 
 def rerender(folder: Path) -> Run:

@@ -4,20 +4,19 @@ import ctypes
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from certeza.config import Config
 from certeza.errors import InputError
 from certeza.job import Job
+from certeza.workspace import workspace
 
 LATEST = "latest"
-STAGING = ".certeza-staging-"
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,12 @@ def destination(job: Job, config: Config, created: datetime) -> Path:
 @contextmanager
 def staged(destination: Path) -> Iterator[Stage]:
     """A place to write a folder, which one rename publishes if the block succeeds."""
-    require_unused(destination)
+    require_empty(destination)
+    if destination == Path.cwd() or os.path.ismount(destination):
+        raise InputError(
+            f"{destination} is the working directory or a mounted volume, which a finished run "
+            "cannot replace in one step. Give --out a folder inside it."
+        )
     with workspace(destination.parent) as work:
         stage = Stage(work / "run", destination, work / "scratch")
         stage.path.mkdir()
@@ -58,34 +62,8 @@ def staged(destination: Path) -> Iterator[Stage]:
         try:
             stage.path.rename(destination)
         except OSError:
-            require_unused(destination)
+            require_empty(destination)
             raise
-
-
-@contextmanager
-def workspace(parent: Path) -> Iterator[Path]:
-    """A hidden folder that goes when the block ends or, after a kill, at the next run beside it.
-
-    Its owner holds a lock, which the system frees when the owner dies.
-    """
-    work = parent / f"{STAGING}{uuid4().hex}"
-    lock = FileLock(work.with_suffix(".lock"))
-    try:
-        parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write in {parent}: {error.strerror}. Choose a folder that you can write in."
-        ) from None
-    try:
-        for other in parent.glob(f"{STAGING}*.lock"):
-            with suppress(Timeout, OSError), FileLock(other, blocking=False):
-                _remove(other.with_suffix(""))
-        work.mkdir()
-        yield work
-    finally:
-        _remove(work)
-        lock.release()
 
 
 def mark_latest(run: Path) -> None:
@@ -110,16 +88,6 @@ def exchange(new: Path, old: Path) -> None:
     aside.rename(new)
 
 
-def require_unused(destination: Path) -> None:
+def require_empty(destination: Path) -> None:
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise InputError(f"{destination} is not empty. Give --out a new or empty folder.")
-    if destination == Path.cwd() or os.path.ismount(destination):
-        raise InputError(
-            f"{destination} is the working directory or a mounted volume, which a finished run "
-            "cannot replace in one step. Give --out a folder inside it."
-        )
-
-
-def _remove(work: Path) -> None:
-    shutil.rmtree(work, ignore_errors=True)
-    work.with_suffix(".lock").unlink(missing_ok=True)

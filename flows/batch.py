@@ -1,0 +1,92 @@
+"""The flow of many jobs, each on a Dask worker. Workers receive paths, and return paths."""
+
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from certeza.flows.steps import UNSTORED, as_task, show_summary, with_retries
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture
+from prefect_dask import DaskTaskRunner
+
+from certeza.config import load_config
+from certeza.errors import CertezaError
+from certeza.job import Job
+from certeza.operations.failures import safely
+from certeza.operations.outcomes import Outcome, write_index
+from certeza.operations.webhook import notify
+from certeza.results import folder, store
+
+log = logging.getLogger("certeza")
+
+
+def task_runner(address: str | None, workers: int) -> DaskTaskRunner:
+    if address:
+        return DaskTaskRunner(address=address)
+    return DaskTaskRunner(
+        cluster_kwargs={
+            "n_workers": workers,
+            "threads_per_worker": 1,
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+            "scheduler_kwargs": {"dashboard": False},
+            # Dask would pause or kill a worker that holds its share of the machine's memory.
+            "memory_limit": 0,
+            "silence_logs": logging.CRITICAL,
+        }
+    )
+
+
+@flow(name="certeza-batch", task_runner=task_runner(None, 2), **UNSTORED)
+def run_surveys(
+    configs: list[Path], out: Path | None = None, reports: Path = Path("reports")
+) -> tuple[list[Outcome], Path]:
+    """Run each survey, whatever becomes of the others. Return the outcomes and their index page.
+
+    Args:
+        configs: The configuration files.
+        out: A new or empty folder for the index and every run.
+        reports: The folder that holds each survey's runs, where there is no `out`.
+    """
+    home = (out or reports / "batches" / folder.timestamp(datetime.now(UTC))).resolve()
+    folder.require_empty(home)
+    submitted: list[tuple[Job, Path, PrefectFuture[Path]]] = []
+    for number, config in enumerate(configs, start=1):
+        name, previous = config.stem, None
+        # The survey's own task reports a bad configuration.
+        with suppress(CertezaError):
+            settings = safely(load_config, config)
+            name, previous = folder.folder_name(settings), settings.previous
+        job = Job.of(config, out=out and home / f"{number}-{name}", reports=reports)
+        # A round whose prior is an earlier round of this batch waits for it.
+        for _, runs, earlier in submitted:
+            if previous and previous.run.resolve().is_relative_to(runs):
+                earlier.wait()
+        future = with_retries(_attempt, job.config).submit(job)
+        submitted.append((job, (job.out or job.reports / name).resolve(), future))
+    outcomes = [_outcome(job, future) for job, _, future in submitted]
+    return outcomes, safely(write_index, outcomes, home)
+
+
+@task(name="Run a survey", cache_policy=NO_CACHE, **UNSTORED)
+def _attempt(job: Job) -> Path:
+    from certeza.pipeline import conclude, run_job
+
+    # Dask repeats a lost worker's task, even if it was lost just after storing the run.
+    if job.out and job.out.exists():
+        return safely(conclude, job, safely(store.load, job.out)).path
+    run = safely(run_job, job, as_task)
+    safely(show_summary, run)
+    return run.path
+
+
+def _outcome(job: Job, future: PrefectFuture[Path]) -> Outcome:
+    try:
+        outcome = Outcome(job.config, 0, safely(future.result))
+    except CertezaError as error:
+        outcome = Outcome(job.config, error.exit_status, getattr(error, "folder", None), str(error))
+        notify(job.config, outcome.message, outcome.status)
+    log.info("%s: %s. %s", job.config, outcome.verdict, outcome.message)
+    return outcome

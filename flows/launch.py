@@ -1,0 +1,69 @@
+"""Starting the flows for the command line and `certeza.run`, with a server if there is none.
+
+Each function checks what it can first, since a server takes seconds to start, and imports its
+flow only once the server is starting.
+"""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from certeza.flows.connection import connected
+
+from certeza.errors import InputError
+from certeza.job import Job
+
+if TYPE_CHECKING:
+    from certeza.operations.outcomes import Outcome
+    from certeza.results.run import Run
+
+log = logging.getLogger("certeza")
+
+# The pipeline, and the slow libraries that its steps import on first use.
+PIPELINE = ["certeza.flows.survey", "arviz_stats.base", "cmdstanpy", "h5netcdf", "xarray"]
+
+
+def run_as_flow(job: Job) -> "Run":
+    with connected(PIPELINE):
+        from certeza.flows.survey import run_survey
+
+        from certeza.results.store import load
+
+        return load(run_survey(job.config, list(job.regions), job.data, job.out, job.reports))
+
+
+def run_batch(
+    configs: list[Path], address: str | None, workers: int | None, out: Path | None
+) -> tuple[list["Outcome"], Path]:
+    with connected(["certeza.flows.batch"]):
+        from certeza.flows.batch import run_surveys, task_runner
+
+        runner = task_runner(address, workers or min(len(configs), os.cpu_count() or 1))
+        log.info("Running %d surveys", len(configs))
+        return run_surveys.with_options(task_runner=runner)(
+            [config.absolute() for config in configs],
+            out and out.absolute(),
+            Path.cwd() / "reports",
+        )
+
+
+def serve_surveys(configs: list[Path], cron: str, timezone: str, port: int | None) -> None:
+    from certeza.config import load_config
+    from certeza.results.folder import folder_name
+
+    jobs = {folder_name(load_config(config)): Job.of(config) for config in configs}
+    if len(jobs) < len(configs):
+        raise InputError("Two configurations have the same survey.name. Give each its own.")
+    with connected(["certeza.flows.schedule"], standing=True, port=port) as url:
+
+        from certeza.flows.schedule import serve_jobs
+
+        print(f"Prefect's UI: {url.removesuffix('/api')}", flush=True)
+        log.info("Serving %s at “%s” (%s). Ctrl-C stops.", ", ".join(jobs), cron, timezone)
+        serve_jobs(jobs, cron, timezone)
+
+
+def examine_prefect() -> str:
+    with connected():
+        return "Prefect: the server answers"
