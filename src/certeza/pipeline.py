@@ -21,7 +21,6 @@ from certeza.results.fits import Fits
 from certeza.results.manifest import describe_run, hash_inputs, require_unchanged
 from certeza.results.run import Run
 from certeza.small_area.areas import read_areas
-from certeza.small_area.fitting import fit_small_areas
 from certeza.survey.loading import load_survey
 from certeza.survey.regions import match_regions
 
@@ -74,6 +73,8 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
         plan = step("Prepare the models", plan_models, direct, config, inputs)
         fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch)
         if areas:
+            from certeza.small_area.fitting import fit_small_areas
+
             name = "Fit the small-area models"
             of_areas = step(name, fit_small_areas, areas, direct, config, stage.scratch)
             fits = Fits.join([fits, of_areas])

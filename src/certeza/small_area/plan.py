@@ -41,7 +41,7 @@ LABOUR: dict[str, Outputs] = {
 
 @dataclass(frozen=True)
 class Benchmarks:
-    """(regions,) arrays. A region whose `rule` is not "" has no usable figure, and is left alone."""
+    """(regions,) arrays. A region whose `rule` is not "" has no usable figure, and is left out."""
 
     value: Floats
     # The smoothed standard error, on the scale of η.
