@@ -11,6 +11,9 @@ class Section(BaseModel):
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    if min(str(path)) < " ":
+        # In double quotes, TOML reads the \t of "C:\temp" as a tab.
+        raise ValueError("write a Windows path with forward slashes, or in single quotes")
     return (info.context["folder"] / path.expanduser()).absolute() if info.context else path
 
 

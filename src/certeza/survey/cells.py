@@ -40,13 +40,15 @@ def keys_of(codes: Iterable[Code]) -> list[str]:
 
 
 def is_among(cells: pl.Series, codes: Iterable[Code]) -> pl.Series:
-    """Whether each cell holds one of the codes. An empty cell does not."""
+    """Whether each cell holds one of the codes. An empty cell holds the code ""."""
     keys = pl.Series(keys_of(codes), dtype=pl.String)
+    empty = keys.has_nulls()
     if cells.dtype.is_float():
-        return cells.is_in(keys.cast(pl.Float64, strict=False).implode()).fill_null(False)
+        # Stata's floats round a code such as 99999999, so the code is rounded likewise.
+        return cells.is_in(keys.cast(cells.dtype, strict=False).implode()).fill_null(empty)
     distinct = cells.drop_nulls().unique()
     found = distinct.filter(as_keys(distinct).is_in(keys.implode()))
-    return cells.is_in(found.implode()).fill_null(False)
+    return cells.is_in(found.implode()).fill_null(empty)
 
 
 def number_codes(cells: pl.Series) -> tuple[pl.Series, Integers]:

@@ -58,9 +58,9 @@ class Inspection:
                 f'Column "{names[0]}"{others} has {rule.fault} in {rows_text(count)}. {rule.remedy}'
             )
 
-    def note(self, topic: str, column: str, reason: str, count: float, code: str = "") -> None:
-        if count:
-            self.findings.append(Finding(topic, column, reason, int(count), code))
+    def note(self, topic: str, column: str, reason: str, cases: pl.Series, code: str = "") -> None:
+        if count := int(cases.sum()):
+            self.findings.append(Finding(topic, column, reason, count, code))
 
     def real(self, column: str) -> list[Code]:
         return _listed(self.settings.real, column)
@@ -109,7 +109,8 @@ class Inspection:
         numbers = self.numbers(column)
         self.check(column, numbers, NUMERIC, FINITE, *rules)
         labelled = [code for code in self.table.value_labels.get(column, {}) if code != "0"]
-        self.demand_ruling(column, numbers, labelled + _outlying_nines(numbers), "an amount")
+        stored = numbers.cast(pl.Float32) if self.cells(column).dtype == pl.Float32 else numbers
+        self.demand_ruling(column, stored, labelled + _outlying_nines(numbers), "an amount")
         return numbers.fill_nan(None)
 
     def demand_ruling(self, column: str, cells: pl.Series, codes: list[str], role: str) -> None:

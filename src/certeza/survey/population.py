@@ -22,7 +22,7 @@ class Population:
     def leave_out(self, rows: pl.Series, column: str, reason: str, code: str = "") -> None:
         rows = rows.fill_null(False)
         counted = rows if reason == "outside_topic" else rows & self.inside & self.weighted
-        self.inspection.note(self.topic, column, reason, counted.sum(), code)
+        self.inspection.note(self.topic, column, reason, counted, code)
         self.inside = self.inside & ~rows
 
     def require(self, column: str, values: pl.Series) -> pl.Series:
@@ -33,7 +33,7 @@ class Population:
         return values
 
     def remark(self, rows: pl.Series, column: str, reason: str) -> None:
-        self.inspection.note(self.topic, column, reason, (rows & self.inside & self.weighted).sum())
+        self.inspection.note(self.topic, column, reason, rows & self.inside & self.weighted)
 
     def columns(self, weight_name: str, values: dict[str, pl.Series]) -> dict[str, pl.Series]:
         """The topic's columns, null outside its population, and its own weight if it has one."""

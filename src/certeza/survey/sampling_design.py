@@ -109,7 +109,7 @@ def _weight(inspection: Inspection, design: Design) -> pl.Series:
     inspection.check(design.weight, weight, NUMERIC, FINITE, WEIGHT_PRESENT, WEIGHT_NOT_NEGATIVE)
     if weight.eq_missing(0).all():
         inspection.report(design.weight, "is zero in every row. Name the column of weights.")
-    inspection.note("design", design.weight, "zero_weight", (weight == 0).sum())
+    inspection.note("design", design.weight, "zero_weight", weight == 0)
     return weight
 
 
@@ -123,7 +123,8 @@ def _nest(inspection: Inspection, outer: Integers, columns: list[str]) -> Intege
         if ids.dtype == pl.String:
             rules.append(Rule(~cell.str.contains(r"^\d[.,]\d{1,6}E\+\d\d$"), *rounded))
         elif ids.dtype.is_float():
-            rules.append(Rule(cell.abs() <= 2.0**53, *rounded))
+            exact_bits = 24 if ids.dtype == pl.Float32 else 53
+            rules.append(Rule(cell.abs() <= 2.0**exact_bits, *rounded))
         inspection.check(column, ids, *rules)
         outer = combine(outer, number_codes(ids)[1])
     return outer
@@ -149,11 +150,11 @@ def _check_strata(inspection: Inspection, design: Design, rows: pl.DataFrame) ->
             inspection.check(design.fpc, rows.select(holds).to_series(), rule)
         # A PSU taken with certainty has no variance to estimate.
         lonely &= size.first() != 1
-    count = rows.group_by("stratum").agg(lonely=lonely)["lonely"].sum()
+    strata = rows.group_by("stratum").agg(lonely=lonely)["lonely"]
     column = ", ".join(as_list(design.strata) or as_list(design.psu))
-    inspection.note("design", column, "lonely_strata", count)
-    if count and design.lonely_psu == "fail":
+    inspection.note("design", column, "lonely_strata", strata)
+    if strata.any() and design.lonely_psu == "fail":
         inspection.problems.append(
-            f'Strata of "{column}" with a single PSU: {count:,}. As design.lonely_psu is "fail", '
-            'merge each with a similar stratum, or choose "adjust", "average" or "certainty".'
+            f'Strata of "{column}" with a single PSU: {strata.sum():,}. As lonely_psu is '
+            '"fail", merge each with a similar stratum, or choose another design.lonely_psu.'
         )

@@ -74,14 +74,14 @@ def _columns(lists: dict[str, list[Any]], types: dict[str, str], tagged: set[str
     columns = []
     for name in list(lists):
         values = lists.pop(name)
+        dtype = {"string": pl.String, "float": pl.Float32}.get(types[name], pl.Float64)
         if name in tagged:
             # Stata's .a to .z arrive as letters among the numbers.
             mixed = pl.Series(name, values, pl.String, strict=False)
-            numbers = mixed.cast(pl.Float64, strict=False)
+            numbers = mixed.cast(dtype, strict=False)
             tags = ("." + mixed).set(numbers.is_not_null(), None)
             columns += [numbers, tags.alias(f"{name} tag")]
         else:
-            dtype = pl.String if types[name] == "string" else pl.Float64
             columns.append(pl.Series(name, values, dtype, strict=False))
     return pl.DataFrame(columns)
 

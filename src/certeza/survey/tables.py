@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 class Table:
     """Some columns of a file, named as they were asked for.
 
-    Each is Float64, Int64 or trimmed text; every column of a CSV is text. Empty cells are null.
+    Each holds floats, integers or trimmed text; a CSV's are all text. Empty cells are null.
     """
 
     # With the missing values that the file declares still in place.
@@ -99,7 +99,7 @@ class TableFile:
                 problems.append(f'Column "{column}" is not in {self.path.name}.{remedy}')
         return found, problems
 
-    def read(self, found: dict[str, str], first_rows: int | None = None) -> Table:
+    def read(self, found: dict[str, str]) -> Table:
         """Read the columns that `find` gave."""
         source, names = self.source, list(dict.fromkeys(found.values()))
         most_rows = min(limits.ROWS, limits.CELLS // len(names))
@@ -108,9 +108,8 @@ class TableFile:
             what = f"or more rows in {self.path.name} with {len(names):,} columns in use"
             limits.enforce(rows, most_rows, what, "Run each round or country on its own.")
 
-        if not first_rows:
-            limit_rows(source.rows or 0)
-        contents = self._safely(lambda: source.read(names, first_rows or most_rows + 1))
+        limit_rows(source.rows or 0)
+        contents = self._safely(lambda: source.read(names, most_rows + 1))
         limit_rows(contents.cells.height)
         if contents.cells.is_empty():
             raise InputError(f"{self.path.name} has column names but no rows. Export it again.")
@@ -154,8 +153,8 @@ def caseless(name: str) -> str:
 
 
 def _plain(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float() or cells.dtype == pl.Null:
-        return cells.cast(pl.Float64).fill_nan(None)
+    if cells.dtype.is_float():
+        return cells.fill_nan(None)
     if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
         whole = cells.cast(pl.Int64, strict=False)
         if whole.null_count() == cells.null_count():

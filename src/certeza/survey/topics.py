@@ -1,7 +1,5 @@
 """The income, poverty and labour datasets, and those of users' own indicators."""
 
-import re
-
 import polars as pl
 
 from certeza.config.base import Code
@@ -12,14 +10,9 @@ from certeza.survey.inspection import Inspection
 from certeza.survey.population import Population
 from certeza.survey.survey import EMPLOYED, INACTIVE, UNEMPLOYED
 from certeza.survey.validation import COUNT, POSITIVE_LINE, Rule, cell
+from certeza.survey.vocabulary import NO_ANSWER
 
 Columns = dict[str, pl.Series]
-
-NO_ANSWER = re.compile(
-    r"^n\W?[asrc]\W?$|\bns\W*n[rc]\b|no (sabe|respon|contest|aplica|inform)|sin (dato|resp|inform)"
-    r"|nao (sabe|respon|se aplica|aplica|inform)|sem (declar|resp|inform)|ignorad|missing|refus"
-    r"|(do not|don.?t) know|no (answer|response)|not (stated|applicable|known)|unknown"
-)
 
 
 def income_columns(inspection: Inspection, settings: Income, weight: pl.Series) -> Columns:
@@ -96,7 +89,7 @@ def indicator_columns(
         groups = {f"categories.{part}": codes for part, codes in settings.categories.items()}
         inspection.check_usable(column, [code for codes in groups.values() for code in codes])
         value = inspection.classify(column, groups, people.inside)
-        people.require(column, inspection.cells(column))
+        people.require(column, value)
     elif settings.codes:
         value = _has_codes(people, column, settings.codes)
         # Any other code counts as "no", which "no answer" is not.
@@ -121,7 +114,8 @@ def _classify(
     inspection = people.inspection
     inspection.check_usable(column, [code for codes in groups.values() for code in codes])
     position = inspection.classify(column, groups | {f"{people.topic}.excluded": excluded})
-    cells = people.require(column, inspection.cells(column))
+    people.require(column, position)
+    cells = inspection.cells(column)
     for code in excluded:
         people.leave_out(is_among(cells, [code]), column, "excluded_code", code_text(code))
     return position
@@ -139,7 +133,7 @@ def _meets(people: Population, column: str, condition: list[Code] | Range) -> pl
 def _has_codes(people: Population, column: str, codes: list[Code]) -> pl.Series:
     inspection = people.inspection
     inspection.check_usable(column, codes)
-    cells = people.require(column, inspection.cells(column))
+    cells = inspection.cells(column)
     # A misspelt code would give a share of zero. A number may really be absent among numbers.
     numbered = cells.dtype != pl.String or cells.unique().str.contains(r"^-?\d").any()
     for code in codes:
@@ -151,4 +145,5 @@ def _has_codes(people: Population, column: str, codes: list[Code]) -> pl.Series:
                 f'never has code "{code}", which indicators.{people.topic} lists. Give the codes '
                 "as the file holds them, not their labels.",
             )
-    return is_among(cells, codes)
+    matches = is_among(cells, codes)
+    return people.require(column, matches.set(cells.is_null() & ~matches, None))
