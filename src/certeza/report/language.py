@@ -27,13 +27,17 @@ class Language:
         self.locale = Locale.parse(settings.locale or settings.language)
         symbols = self.locale.number_symbols["latn"]
         self.decimal_mark, self.group_mark = symbols["decimal"], symbols["group"]
-        self._marks = str.maketrans({".": self.decimal_mark, ",": self.group_mark, "-": "−"})
 
     def __call__(self, key: str, /, **values: object) -> str:
         return catalogue()[key][self.code].format(**values)
 
     def number(self, value: float | None, decimals: int = 0) -> str:
-        return EMPTY if value is None else f"{value:z,.{decimals}f}".translate(self._marks)
+        return EMPTY if value is None else self.localise(f"{value:z_.{decimals}f}")
+
+    def localise(self, digits: str) -> str:
+        """Numbers that Python wrote as "-1_234.5", with the reader's marks."""
+        digits = digits.replace(".", self.decimal_mark).replace("_", self.group_mark)
+        return digits.replace("-", "−")
 
     def percent(self, share: float | None, decimals: int = 1) -> str:
         return EMPTY if share is None else f"{self.number(100 * share, decimals)}%"

@@ -1,0 +1,95 @@
+// Draws each element that has data-chart="<name>" with the builder charts.builders[name].
+//
+// A builder gets the JSON in the nearest data-values attribute, and the element. It returns
+// {spec, data}: a Vega-Lite specification with named data sets, and the rows of each set.
+// Keep the values out of the specification, so that charts of one kind are compiled only once.
+"use strict";
+
+const charts = (() => {
+  const root = document.documentElement;
+  const token = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim();
+  const names = ["ink", "muted", "paper", "rule", "brand", "blue", "sky", "orange", "green",
+    "vermilion", "grey"];
+  const colour = Object.fromEntries(names.map((name) => [name, token(name)]));
+  const config = {
+    aria: false,
+    background: null,
+    font: token("sans"),
+    view: { stroke: null },
+    axis: {
+      title: null,
+      grid: false,
+      gridColor: "#e8ecef",
+      domainColor: colour.grey,
+      tickColor: colour.grey,
+      tickSize: 3,
+      labelColor: colour.muted,
+      labelFontSize: 11,
+      labelSeparation: 6,
+    },
+    legend: { disable: true },
+    locale: {
+      number: {
+        decimal: root.dataset.decimal,
+        thousands: root.dataset.group,
+        grouping: [3],
+        currency: ["", ""],
+      },
+    },
+  };
+  const builders = {};
+  const compiled = new Map();
+  const views = new Map();
+  const waiting = new Set();
+
+  function runtime(spec) {
+    const key = JSON.stringify(spec);
+    if (!compiled.has(key)) {
+      const autosize = { type: "fit", contains: "padding" };
+      const whole = { ...spec, config, autosize, padding: 2, width: 100, height: 100 };
+      compiled.set(key, vegaLite.compile(whole).spec);
+    }
+    return vega.parse(compiled.get(key));
+  }
+
+  // Without their fit, views would grow to hold their axes.
+  const fit = (view, element) => view.width(element.clientWidth).height(element.clientHeight);
+
+  async function draw(element) {
+    waiting.delete(element);
+    const values = JSON.parse(element.closest("[data-values]").dataset.values);
+    const { spec, data, renderer = "svg" } = builders[element.dataset.chart](values, element);
+    const view = new vega.View(runtime(spec), { renderer, logLevel: vega.Warn });
+    view.initialize(element.appendChild(document.createElement("div")));
+    element.firstChild.ariaHidden = "true";
+    for (const [name, rows] of Object.entries(data)) view.data(name, rows);
+    await fit(view, element).runAsync();
+    views.set(element, view);
+    element.dataset.drawn = "";
+  }
+
+  // What the reader can see comes first, and the page stays responsive in between.
+  async function drawSome() {
+    const distance = (element) => Math.abs(element.getBoundingClientRect().top - innerHeight / 2);
+    const nearest = [...waiting].map((element) => [distance(element), element]);
+    const until = performance.now() + 80;
+    for (const [, element] of nearest.sort((a, b) => a[0] - b[0])) {
+      if (waiting.has(element)) await draw(element);
+      if (performance.now() > until) return setTimeout(drawSome);
+    }
+  }
+
+  let width = innerWidth;
+  addEventListener("resize", () => {
+    if (width === innerWidth) return;
+    width = innerWidth;
+    views.forEach((view, element) => fit(view, element).runAsync());
+  });
+  addEventListener("beforeprint", () => waiting.forEach(draw));
+  addEventListener("DOMContentLoaded", () => {
+    document.querySelectorAll("[data-chart]").forEach((element) => waiting.add(element));
+    setTimeout(drawSome);
+  });
+
+  return { builders, colour };
+})();

@@ -1,0 +1,84 @@
+"""Each method's estimate side by side, with a sentence on why they differ."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from certeza.report.technical.page import ByDomain, Page, Report, Row, Section
+from certeza.report.technical.text import Text
+from certeza.survey.survey import NATIONAL
+
+# A shift in standard errors, and a ratio of two intervals' widths, that deserve a word.
+NOTABLE_SHIFT = 0.5
+NOTABLE_RATIO = 1.1
+
+
+class Methods(Section):
+    name, title = "methods", "technical.methods"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        sensitive = self.run.tables["sensitivity"].filter("matters")
+        self.sensitive = ByDomain(sensitive.select("domain", "code", "indicator"))
+
+    def content(self, page: Page) -> dict[str, Any] | None:
+        sensitive = {row.indicator for row in self.sensitive[page.key]}
+        groups = [
+            (
+                indicator,
+                list(zip(methods.values(), _positions(list(methods.values())), strict=True)),
+                " ".join(explain(self.say, methods, indicator in sensitive)),
+            )
+            for indicator, methods in page.estimates.items()
+            if len(methods) > 1 and any(row.estimate is not None for row in methods.values())
+        ]
+        return {"groups": groups} if groups else None
+
+
+def explain(say: Text, methods: Mapping[str, Row], prior_matters: bool) -> Iterator[str]:
+    """Sentences about the methods that have both an estimate and an error."""
+    usable = {name: row for name, row in methods.items() if row.se and row.lower is not None}
+    direct, bayes = usable.get("direct"), usable.get("bayes")
+    textbook, pooled = usable.get("bayes_unweighted"), usable.get("small_area")
+
+    def ratio(first: Row, second: Row) -> float:
+        return (first.upper - first.lower) / (second.upper - second.lower)
+
+    if textbook and bayes:
+        # Without a direct estimate, as for a variance, the design-based model stands for it.
+        weighted = direct or bayes
+        shift = (weighted.estimate - textbook.estimate) / weighted.se
+        effect = "neutral" if abs(shift) < NOTABLE_SHIFT else "raise" if shift > 0 else "lower"
+        yield say(f"technical.weights_{effect}", shift=say.number(abs(shift), 1))
+        wider = ratio(bayes, textbook)
+        if wider < NOTABLE_RATIO:
+            yield say("technical.no_wider")
+        elif direct and (direct.deff or 0) > NOTABLE_RATIO:
+            sizes = {"n": say.number(direct.n), "effective": say.number(direct.n / direct.deff)}
+            yield say("technical.wider_by_design", ratio=say.number(wider, 1), **sizes)
+        else:
+            yield say("technical.wider", ratio=say.number(wider, 1))
+    if direct and bayes:
+        shift = abs(bayes.estimate - direct.estimate) / direct.se
+        if prior_matters:
+            yield say("technical.bayes_prior", shift=say.number(shift, 2))
+        elif not textbook or shift >= NOTABLE_SHIFT:
+            yield say("technical.bayes_agrees", shift=say.number(shift, 2))
+        if direct.indicator == "income_mean" and direct.domain != NATIONAL and direct.estimate > 0:
+            yield say("technical.bayes_borrows", ratio=say.number(ratio(bayes, direct), 2))
+    if direct and pooled:
+        yield say("technical.pooled", ratio=say.number(ratio(pooled, direct), 2))
+
+
+def _positions(rows: list[Row]) -> list[str]:
+    """For each row, the style that places its interval and estimate on the rows' common scale."""
+    points = [
+        [row.estimate if end is None else end for end in (row.lower, row.estimate, row.upper)]
+        for row in rows
+    ]
+    known = [value for each in points for value in each if value is not None]
+    low, width = min(known), max(known) - min(known) or 1
+    style = "--from:{:.0f}%;--at:{:.0f}%;--to:{:.0f}%"
+    return [
+        "" if None in each else style.format(*(100 * (value - low) / width for value in each))
+        for each in points
+    ]

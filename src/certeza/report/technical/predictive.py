@@ -1,0 +1,149 @@
+"""Posterior predictive checks, with a verdict in words for each check and each model."""
+
+from typing import Any
+
+import polars as pl
+from markupsafe import Markup
+
+from certeza.report.technical import packing
+from certeza.report.technical.page import (
+    ByDomain,
+    Page,
+    Report,
+    Row,
+    Section,
+    Verdict,
+    grouped,
+)
+
+HEIGHTS = ["observed", "lower", "median", "upper"]
+# What a misfit does and does not affect, by the kind of a user's model.
+MEANINGS = {"normal": "normal", "poisson": "poisson", "normal_known_sd": "known_sd"}
+
+
+class Predictive(Section):
+    name, title = "predictive", "predictive.title"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        # Small-area models are checked in a section of their own.
+        models = self.run.tables["calls"].filter(method="bayes")["model"].to_list()
+        shown = report.has_page & pl.col("model").is_in(set(models))
+        checks = self.run.tables["predictive_checks"].filter(shown)
+        self.checks = ByDomain(checks)
+        misfits = (
+            checks.filter(pl.col("domain") == (report.region or ""))
+            .group_by("model", "indicator", "statistic")
+            .agg(part=(pl.col("verdict") != "fits").sum(), whole=pl.len())
+        )
+        self.misfits = {
+            tuple(key): self.say(
+                "predictive.of", part=self.say.number(part), whole=self.say.number(whole)
+            )
+            for *key, part, whole in misfits.iter_rows()
+        }
+        self.meanings = {"income": "income"} | {
+            f"user-{name}": MEANINGS[settings.model]
+            for name, settings in report.config.indicators.items()
+            if settings.model in MEANINGS
+        }
+        edges = pl.col("edges")
+        width = edges.list.get(1) - edges.list.first()
+        self.densities = ByDomain(
+            self.run.tables["predictive_densities"]
+            .filter(shown)
+            .with_columns(
+                *[(pl.col(name) * width).alias(f"{name}_shares") for name in HEIGHTS],
+                *[packing.curve(name) for name in HEIGHTS],
+                numbers=packing.numbers(edges.list.first(), edges.list.last()),
+            )
+        )
+
+    def content(self, page: Page) -> dict[str, Any] | None:
+        densities = grouped(self.densities[page.key], "model")
+        models = [
+            self._model(name, checks, densities.get(name, []))
+            for name, checks in grouped(self.checks[page.key], "model").items()
+        ]
+        if not models:
+            return None
+        return {
+            "models": models,
+            "misfits": self.misfits if page.is_first else {},
+            "verdict": self._verdict([model["name"] for model in models if model["failed"]]),
+        }
+
+    def _model(self, name: str, checks: list[Row], densities: list[Row]) -> dict[str, Any]:
+        say = self.say
+        meaning = self.meanings.get(name)
+        failed = sum(row.verdict != "fits" for row in checks)
+        misfit = "normal_misfits" if meaning in ("income", "normal") else "model_misfits"
+        finding = misfit if failed else "model_fits"
+        shares = [
+            [say.parameter(row.indicator), *(round(getattr(row, each), 4) for each in HEIGHTS)]
+            for row in checks
+            if row.statistic == "share"
+        ]
+        return {
+            "name": name,
+            "failed": failed,
+            "finding": say(f"predictive.{finding}", failed=failed, count=len(checks)),
+            "meaning": say(f"predictive.means_{meaning or 'saturated'}")
+            if failed or not meaning
+            else "",
+            "checks": [(row, self._statistic(row), self._scale(row)) for row in checks],
+            "shares": shares,
+            "densities": [
+                (
+                    row.scale,
+                    {each: getattr(row, each) for each in ["numbers", *HEIGHTS]},
+                    self._bins(row, checks[0].indicator),
+                )
+                for row in densities
+            ],
+        }
+
+    def _bins(self, row: Row, indicator: str) -> Markup:
+        """The rows of a histogram's table: where each bin starts, and its percentages."""
+        cells = self.say.cells
+        scale = self.say.scales["income_mean" if row.scale == "currency" else indicator]
+        shares = zip(*(getattr(row, f"{name}_shares") for name in HEIGHTS), strict=True)
+        return Markup(
+            "".join(
+                f"<tr>{cells(scale, edge)}{cells((100, 1), *each)}"
+                for edge, each in zip(row.edges, shares, strict=False)
+            )
+        )
+
+    def _statistic(self, row: Row) -> str:
+        say = self.say
+        if row.statistic == "share":
+            name = say.parameter(row.indicator)
+        elif (row.model, row.statistic) == ("income", "skewness"):
+            name = say("predictive.log_skewness")
+        else:
+            name = say(f"predictive.{row.statistic}")
+        return f"{name} (%)" if row.unit == "rate" else name
+
+    def _scale(self, row: Row) -> tuple[int, int]:
+        if row.unit == "rate":
+            return 100, 2
+        if row.unit == "currency":
+            return self.say.scales["income_mean"]
+        return (
+            (1, 2)
+            if row.statistic in ("skewness", "dispersion")
+            else self.say.scales[row.indicator]
+        )
+
+    def _verdict(self, misfits: list[str]) -> Verdict:
+        say, others = self.say, [name for name in misfits if name != "income"]
+        sentences = [say("predictive.income_misfit")] if "income" in misfits else []
+        if others:
+            names = "; ".join(say.model(name) for name in others)
+            sentences.append(say("predictive.others_misfit", names=names))
+        return Verdict(
+            say("predictive.topic"),
+            "caution" if misfits else "good",
+            " ".join(sentences) or say("predictive.all_fit"),
+        )

@@ -1,0 +1,16 @@
+// Finding a region in a long table.
+"use strict";
+
+addEventListener("DOMContentLoaded", () => {
+  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  const search = document.querySelector("#find-region");
+  if (!search) return;
+  const details = search.closest("section").querySelector("details");
+  const rows = [...details.querySelectorAll("tbody tr")].map(
+    (row) => [row, plain(row.firstElementChild.textContent)]);
+  search.addEventListener("input", () => {
+    const wanted = plain(search.value.trim());
+    for (const [row, name] of rows) row.hidden = !name.includes(wanted);
+    details.open = true;
+  });
+});

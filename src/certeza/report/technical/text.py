@@ -1,0 +1,114 @@
+"""The wording that only the technical report needs: finer figures, and names of models."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from markupsafe import Markup
+
+from certeza.report.language import EMPTY, catalogue
+from certeza.report.wording import Wording
+from certeza.results.run import Run
+
+METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]
+MARKS = {"reliable": "", "weak": "*", "unreliable": "†"}
+# Replicates number a thousand, so a smaller probability is known only to be small.
+LEAST_P = 0.002
+
+
+class Text(Wording):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.names = {name: self.indicator(name) for name in self.indicators}
+        self.methods = {name: self.method(name) for name in METHODS}
+        self._labels: dict[tuple[str, str, bool], Markup] = {}
+        # For a row's or a column's heading, whose figures then need no symbol.
+        self.headings = {
+            name: Markup("{} <small>{}</small>" if self.unit(name) else "{}").format(
+                self.names[name], self.unit(name)
+            )
+            for name in self.indicators
+        }
+        # A digit more than is published, so that errors and differences between methods show.
+        self.scales = {
+            name: (
+                100 if row["unit"] == "rate" else 1,
+                self.decimals(name) and self.decimals(name) + 1,
+            )
+            for name, row in self.indicators.items()
+        }
+
+    def cells(self, scale: tuple[int, int], *values: float | None) -> Markup:
+        """A table cell for each value, multiplied and rounded as `scale` says."""
+        factor, form = scale[0], f"z_.{scale[1]}f"
+        digits = [EMPTY if value is None else format(factor * value, form) for value in values]
+        return Markup("<td>" + self.localise("<td>".join(digits)))
+
+    def fine(self, indicator: str, value: float | None) -> str:
+        factor, decimals = self.scales[indicator]
+        return EMPTY if value is None else self.number(factor * value, decimals)
+
+    def span(self, indicator: str, lower: float | None, upper: float | None) -> str:
+        if lower is None or upper is None:
+            return ""
+        lower_text = self.figure(indicator, lower, symbol=False)
+        upper_text = self.figure(indicator, upper, symbol=False)
+        return self("technical.span", lower=lower_text, upper=upper_text)
+
+    def marked(self, row: Any) -> Markup:
+        """A cell with an estimate, the marks of its quality and, below them, its interval."""
+        if row is None or row.estimate is None:
+            return Markup(f"<td>{EMPTY}")
+        marks = MARKS[row.quality] + "§" * row.confidential + "ᵐ" * (row.method != "direct")
+        figure = self.figure(row.indicator, row.estimate, symbol=False)
+        span = self.span(row.indicator, row.lower, row.upper)
+        opening = '<td class="unreliable">' if row.quality == "unreliable" else "<td>"
+        return Markup(f"{opening}{figure}{marks and f'<b>{marks}</b>'}<small>{span}</small>")
+
+    def label(self, row: Any) -> Markup:
+        """An estimate's quality label, with the rule that decided it unless it is reliable."""
+        key = row.quality, row.rule, row.confidential
+        if key not in self._labels:
+            status = {"reliable": "good", "weak": "caution", "unreliable": "bad"}[row.quality]
+            label = Markup('<span class="status {}">{}</span>').format(
+                status, self.quality(row.quality)
+            )
+            notes = [self.rule(row.rule)] * (row.quality != "reliable")
+            notes += [f"{self.quality('confidential')}."] * row.confidential
+            note = Markup(" <small>{}</small>").format(" ".join(notes)) if notes else ""
+            self._labels[key] = label + note
+        return self._labels[key]
+
+    def p_value(self, p: float) -> str:
+        return f"< {self.number(LEAST_P, 3)}" if p < LEAST_P else self.number(p, 3)
+
+    def distribution(self, text: str) -> str:
+        """Such as "Beta(0,5; 0,5)" where the decimal mark is a comma."""
+        family, _, arguments = text.partition("(")
+        if f"prior.family_{family}" in catalogue():
+            family = self(f"prior.family_{family}")
+        if self.decimal_mark == ",":
+            arguments = arguments.replace(",", ";")
+        return f"{family}({self.localise(arguments)}"
+
+    def listed(self, indicators: Iterable[str]) -> str:
+        return "; ".join(self.parameter(name) for name in dict.fromkeys(indicators))
+
+    def parameter(self, name: str) -> str:
+        """An indicator, a factor of a multinomial such as education[2], or another quantity."""
+        if name in self.names:
+            return self.names[name]
+        indicator, _, number = name.removesuffix("]").rpartition("[")
+        if settings := self.config.indicators.get(indicator):
+            label = settings.label or indicator
+            return self("prior.factor", name=label, first=number, second=int(number) + 1)
+        return name
+
+    def model(self, name: str, method: str = "bayes") -> str:
+        if method == "bayes_unweighted":
+            name = name.removesuffix("_unweighted")
+        if name.startswith("user-"):
+            settings = self.config.indicators[name.removeprefix("user-")]
+            label = settings.label or name.removeprefix("user-")
+            return self(f"technical.model_{settings.model}", name=label)
+        key = f"technical.model_{name}"
+        return self(key) if key in catalogue() else name
