@@ -33,7 +33,9 @@ def test_discrete_hypotheses():
     assert total_probability(prior, likelihoods) == pytest.approx(0.135)
     assert bayes_rule(prior, likelihoods) == pytest.approx([2 / 3, 1 / 3])
     assert two_point_grid(prior, likelihoods) == pytest.approx([2 / 3, 1 / 3])
-    assert simulate_bayes_rule(prior, likelihoods, seed=1) == pytest.approx([2 / 3, 1 / 3], abs=0.01)
+    assert simulate_bayes_rule(prior, likelihoods, seed=1) == pytest.approx(
+        [2 / 3, 1 / 3], abs=0.01
+    )
 
 
 def test_two_tests_in_turn():

@@ -57,7 +57,7 @@ class Block:
             model.program,
             self.data,
             tuning,
-            self._quantities,
+            self.quantities,
         )
         outcome = fit_call(call, executable, sampler, scratch)
         draws = self._draws(outcome.output)
@@ -117,7 +117,7 @@ class Block:
             start += factor.rule.size
         return self.model.derive(draws)
 
-    def _quantities(self, output: Mapping[str, Floats]) -> Quantities:
+    def quantities(self, output: Mapping[str, Floats]) -> Quantities:
         draws = self._draws(output)
         values = [each[~np.isnan(each[:, 0, 0])] for each in draws.values()]
         return self._labels(draws), np.concatenate(values)

@@ -1,6 +1,8 @@
 """The design statistics that models are built from, for the domains that are modelled."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,9 @@ class Summary:
     psus: Floats
     effective_size: Floats
     concentration: Floats
+    row_concentration: Floats
     rule: np.ndarray
+    national_psus: Callable[[], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,13 @@ class Inputs:
             )
         else:
             rows = summarise(self.direct.estimator, [indicator], self.partitions, self.config)
-        numbers = ["estimate", "se", "n", "df", "psus", "effective_size", "concentration"]
+        numbers = [each.name for each in fields(Summary) if each.type is Floats]
         columns: dict[str, Any] = {name: rows[name].cast(pl.Float64).to_numpy() for name in numbers}
-        return Summary(**columns, rule=np.array(rows["rule"].fill_null("").to_list()))
+        return Summary(
+            **columns,
+            rule=np.array(rows["rule"].fill_null("").to_list()),
+            national_psus=partial(self.direct.estimator.national_psus, indicator),
+        )
 
     def variables(self, indicator: Indicator) -> list[Variable]:
         return [self.direct.estimator.variable(indicator, each) for each in self.partitions]

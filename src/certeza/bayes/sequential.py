@@ -8,6 +8,7 @@ discount the order of the rounds cannot matter.
 import hashlib
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from certeza.bayes.inputs import Inputs
@@ -52,12 +53,15 @@ def carry_forward(
 
 
 def evidence_table(model: Model, domains: pl.DataFrame) -> pl.DataFrame:
+    """A domain that cannot be fitted this round keeps what earlier rounds knew of it."""
     return pl.concat(
         domains.with_columns(
-            model=pl.lit(model.name), statistic=pl.lit(f"{factor.name}:{name}"), value=values
-        ).filter(factor.rule == "")
+            model=pl.lit(model.name),
+            statistic=pl.lit(f"{factor.name}:{name}"),
+            value=np.where(factor.rule == "", total, factor.past.get(name, 0.0)),
+        )
         for factor in model.factors
-        for name, values in factor.total.items()
+        for name, total in factor.total.items()
     )
 
 

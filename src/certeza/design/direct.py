@@ -17,7 +17,8 @@ class Direct:
 
     Its columns are domain, code, label, indicator, estimate, se, lower, upper, n, df, deff, cv,
     cases and rule; then `population`, the sum of the denominator's weights; `effective_size`;
-    `psus`; `concentration`, Σh²; and the `difference` from the nation with its `difference_se`.
+    `psus`; `concentration` and `row_concentration`, as in `Subsample`; and the `difference` from
+    the nation with its `difference_se`.
     `rule` says why a figure is missing: no_rows, few_rows, weights_not_expanding, extreme_value
     or undefined for the estimate; no_df or no_variance for its error alone. Under few_rows the
     figures are still there, for pooled models and disclosure control, and must not be stored.
@@ -92,6 +93,7 @@ def _rows(
             "effective_size": estimate.effective_size,
             "psus": subsample.psus,
             "concentration": subsample.concentration,
+            "row_concentration": subsample.row_concentration,
             "difference": difference,
             "difference_se": difference_se,
         }

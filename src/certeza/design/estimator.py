@@ -12,7 +12,12 @@ from certeza.design.indicators import Indicator
 from certeza.design.intervals import korn_graubard, t_interval, t_quantile
 from certeza.design.sample import Sample, Subsample, Variable
 from certeza.design.statistics import Statistic
-from certeza.design.variance import SamplingError, sampling_error, simple_random_variance
+from certeza.design.variance import (
+    SamplingError,
+    psu_totals,
+    sampling_error,
+    simple_random_variance,
+)
 from certeza.survey.survey import Partition, Survey
 
 STATISTICS = {
@@ -116,6 +121,12 @@ class Estimator:
             _rule(rows, value, se, np.full(value.shape, no_total), "weights_not_expanding"),
             error,
         )
+
+    def national_psus(self, indicator: Indicator) -> tuple[Floats, Floats]:
+        """Each PSU's total of a smooth statistic's influence, and its share of the weight."""
+        statistic = self._statistic(indicator, self.variable(indicator, self.nation))
+        rows = statistic.subsample
+        return psu_totals(statistic), rows.cell_weights / rows.population
 
     def _statistic(self, indicator: Indicator, y: Variable) -> Statistic:
         if indicator.denominator is not None:

@@ -98,6 +98,11 @@ class Subsample:
         """Σh², where h is a PSU's share of the domain's weight."""
         return self.sum_cells((self.cell_weights / self.population[self.cell_domain]) ** 2)
 
+    @cached_property
+    def row_concentration(self) -> Floats:
+        """Σr², where r is a row's share of the domain's weight."""
+        return self.total(self.weights) / self.population**2
+
 
 @dataclass(frozen=True)
 class Variable:

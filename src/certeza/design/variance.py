@@ -113,9 +113,14 @@ def simple_random_variance(statistic: Statistic) -> Floats:
     return np.where(spread > 1e-9 * squares, spread, 0) / (rows.n - 1)
 
 
-def _linearise(statistic: Statistic) -> Linearised:
+def psu_totals(statistic: Statistic) -> Floats:
+    """(cells,) z = Σ w·u."""
     rows = statistic.subsample
-    error = Linearised(rows, np.bincount(rows.cell, rows.weights * statistic.influence))
+    return np.bincount(rows.cell, rows.weights * statistic.influence)
+
+
+def _linearise(statistic: Statistic) -> Linearised:
+    error = Linearised(statistic.subsample, psu_totals(statistic))
     if statistic.depends_on:
         slope, national = statistic.depends_on
         return error.plus(slope, _linearise(national))

@@ -108,7 +108,7 @@ def _factor(
 ) -> Binomial:
     if method == "bayes":
         design = inputs.design(indicator)
-        share, size, rule = design.estimate, effective.size(design), design.rule
+        share, size, rule = design.estimate, effective.proportion_size(design), design.rule
     else:
         plain = inputs.plain(indicator)
         share, size, rule = plain.mean, plain.n, plain.rule

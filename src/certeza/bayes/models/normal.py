@@ -8,6 +8,7 @@ from scipy import special
 
 from certeza.arrays import Floats
 from certeza.bayes import effective
+from certeza.bayes.effective import LEAST_DF
 from certeza.bayes.inputs import Inputs, unless
 from certeza.bayes.model import IDENTITY, LOG, Draws, Evidence, Factor, Model, Parameter
 from certeza.bayes.models.normal_checks import normal_checks
@@ -15,8 +16,6 @@ from certeza.bayes.models.normal_mean import WEAK_SD, magnitude
 from certeza.bayes.priors import Prior, choose_prior
 from certeza.toolkit import InverseGamma, Normal
 
-# Below this ν the posterior is a funnel that Stan cannot sample, and says little about σ².
-LEAST_DF = 8
 WEAK_SHAPE = 0.001
 
 
@@ -142,7 +141,9 @@ def unknown_variance(inputs: Inputs, name: str, method: str, names: tuple[str, s
     if method == "bayes":
         mean, variance = inputs.design(indicator), inputs.design(inputs.indicators[variance_name])
         nu = effective.variance_df(variance)
-        found = Statistics(mean.estimate, variance.estimate, effective.size(mean), nu)
+        # θ's posterior is a Student-t with ν df, which must not widen its interval a second time.
+        m = effective.mean_size(mean) / effective.df_factor(np.maximum(nu, LEAST_DF))
+        found = Statistics(mean.estimate, variance.estimate, np.minimum(m, mean.n), nu)
         rule = mean.rule
         checks, histograms = normal_checks(inputs, indicator, variance_name, found.y_bar, found.s2)
     else:

@@ -67,7 +67,7 @@ def known_sd(inputs: Inputs, name: str, method: str, indicator: Indicator, sd: f
     checks = []
     if method == "bayes":
         design = inputs.design(indicator)
-        mean, size, rule = design.estimate, effective.size(design), design.rule
+        mean, size, rule = design.estimate, effective.mean_size(design), design.rule
         spread = inputs.design(replace(indicator, kind="sd"))
         checks = [
             _mean_check(indicator, IDENTITY, mean, sd**2 / size),

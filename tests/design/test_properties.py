@@ -1,0 +1,89 @@
+import numpy as np
+import polars as pl
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from tests.made_up import TOPICS, configure, direct, random_survey, row
+
+quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+surveys = st.builds(
+    random_survey,
+    seed=st.integers(0, 10**6),
+    psus_by_stratum=st.lists(st.integers(1, 7), min_size=2, max_size=5),
+    regions=st.integers(1, 5),
+    rows_per_psu=st.sampled_from([(2, 6), (15, 40)]),
+)
+
+
+def table_of(frame, folders):
+    return direct(configure(frame, folders.mktemp("property"), **TOPICS)).table
+
+
+def assert_same_rates(first, second):
+    columns = ["code", "indicator", "estimate", "se", "n", "df", "rule"]
+    first, second = (
+        table.filter(~pl.col("indicator").str.ends_with("_total")).select(columns)
+        for table in (first, second)
+    )
+    assert_frame_equal(first, second, rel_tol=1e-9, abs_tol=1e-9)
+
+
+@quick
+@given(frame=surveys, seed=st.integers(0, 100))
+def test_row_order_changes_nothing(tmp_path_factory, frame, seed):
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=seed)
+    assert_same_rates(table_of(frame, tmp_path_factory), table_of(shuffled, tmp_path_factory))
+
+
+@quick
+@given(frame=surveys, power=st.floats(-6, 6))
+def test_the_weights_scale_changes_no_rate_and_deff_stays_positive(tmp_path_factory, frame, power):
+    scaled = table_of(frame.with_columns(pl.col("w") * 10**power), tmp_path_factory)
+    assert_same_rates(table_of(frame, tmp_path_factory), scaled)
+    deff = scaled["deff"].drop_nulls().to_numpy()
+    assert np.all((deff > 0) & np.isfinite(deff))
+    means = scaled.filter(pl.col("df") > 0, indicator="income_mean")
+    assert means["deff"].null_count() == 0
+
+
+@quick
+@given(frame=surveys, as_text=st.booleans())
+def test_psu_names_change_nothing(tmp_path_factory, frame, as_text):
+    name = 99_000_000_000_000 - pl.col("psu") * 7 - pl.col("stratum") * 1000
+    renamed = frame.with_columns(psu=pl.format("u-{}", name) if as_text else name)
+    assert_same_rates(table_of(frame, tmp_path_factory), table_of(renamed, tmp_path_factory))
+
+
+@quick
+@given(frame=surveys, suffix=st.sampled_from([".sav", ".dta", ".csv"]))
+def test_the_file_format_changes_nothing(tmp_path_factory, frame, suffix):
+    config = configure(frame, tmp_path_factory.mktemp("format"), **TOPICS)
+    path = config.survey.path.with_suffix(suffix)
+    writers = {".sav": pyreadstat.write_sav, ".dta": pyreadstat.write_dta}
+    writers.get(suffix, pl.DataFrame.write_csv)(frame, path)
+    other = config.model_copy(update={"survey": config.survey.model_copy(update={"path": path})})
+    assert_same_rates(direct(config).table, direct(other).table)
+
+
+def test_a_domain_in_one_psu_keeps_its_estimate_and_has_no_error(tmp_path_factory):
+    first_psu = (pl.col("stratum") == 1) & (pl.col("psu") == 1)
+    frame = random_survey(1).with_columns(region=pl.when(first_psu).then(9).otherwise("region"))
+    alone = frame.filter(first_psu).drop_nulls("income")
+    found = row(table_of(frame, tmp_path_factory), "income_mean", "9")
+    assert found["estimate"] == pytest.approx(np.average(alone["income"], weights=alone["w"]))
+    assert (found["se"], found["lower"], found["df"], found["rule"]) == (None, None, 0, "no_df")
+
+
+def test_no_quantile_or_limit_is_a_domains_minimum_or_maximum(tmp_path):
+    frame = random_survey(2, regions=9, rows_per_psu=(4, 9))
+    top = {"top": {"kind": "quantile", "column": "income", "probability": 0.97}}
+    table = direct(configure(frame, tmp_path, **TOPICS, indicators=top)).table
+    by_region = frame.group_by("region").agg(low=pl.min("income"), high=pl.max("income"))
+    for region, low, high in by_region.iter_rows():
+        for indicator in ("top", "income_median"):
+            found = row(table, indicator, str(region))
+            assert not {found["estimate"], found["lower"], found["upper"]} & {low, high}
+    assert "extreme_value" in table["rule"]
