@@ -38,7 +38,7 @@ class Quality(Section):
     weak: Limits = Limits()
     small_area: ModelLimits = ModelLimits()
     # What the sample was designed to report on: "province" for all its codes, or "province=4".
-    planned: list[str] = []
+    planned: list[str] = Field([])
     planned_rows: int = Field(100, ge=0)
     excuse_df: bool = False
 
@@ -57,7 +57,7 @@ class Sdmx(Section):
 
 
 class Publish(Section):
-    methods: list[Method] = ["direct", "small_area"]
+    methods: list[Method] = Field(["direct", "small_area"])
     # best_label: a reliable figure before a weak one. first_usable: the order of `methods` alone.
     choose: Literal["best_label", "first_usable"] = "best_label"
     # Withhold a figure from which an unreliable one of the same domain would follow.

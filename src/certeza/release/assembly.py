@@ -9,11 +9,14 @@ from certeza.bayes.toolchain import source_hashes
 from certeza.config import Config
 from certeza.design.direct import Direct
 from certeza.release import narrowing
+from certeza.release.benchmarks import Benchmarks
 from certeza.release.choice import choose
+from certeza.release.confidentiality import confidential_figures
 from certeza.release.differences import against_nation
 from certeza.release.estimates import design_rows, labelled_estimates
-from certeza.release.frames import CELL, conform
+from certeza.release.frames import CELL, conform, is_small_area, listed_in
 from certeza.release.reasons import reason
+from certeza.release.siblings import revealing_figures
 from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, TABLES
 
@@ -35,14 +38,17 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     """Everything is decided on the whole table, so a region's rows equal the whole run's."""
     design = design_rows(direct, config)
     estimates = labelled_estimates(direct, design, fits, config)
-    estimates = estimates.with_columns(confidential=pl.col("rule") == "few_rows")
-    estimates = choose(estimates, config.publish)
+    withheld = confidential_figures(direct, estimates, Benchmarks(fits.tables), config)
+    estimates = estimates.with_columns(confidential=listed_in(withheld))
+    if config.publish.protect_unreliable:
+        withheld = pl.concat([withheld, revealing_figures(estimates, design, config)])
+    estimates = choose(estimates, withheld, config.publish)
     reasons = {rule: reason(rule, config) for rule in estimates["rule"].unique()}
     estimates = estimates.with_columns(reason=pl.col("rule").replace_strict(reasons))
 
     tested = design.join(estimates.filter(method="direct"), CELL, "semi", maintain_order="left")
     tables = fits.tables | _descriptions(direct, config)
-    tables |= {"estimates": estimates, "differences": against_nation(tested)}
+    tables |= {"estimates": estimates, "differences": against_nation(tested), "withheld": withheld}
     for name, schema in (TABLES | {"diagnostics": DIAGNOSTICS}).items():
         tables[name] = conform(tables.get(name, pl.DataFrame()), schema)
     for name in TABLES:
@@ -57,7 +63,7 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     facts = {
         "passed": not (diagnostics["verdict"] == "fail").any(),
         "sample": _sample(direct),
-        "stan_sources": source_hashes(sorted(set(tables["calls"]["program"]))),
+        "stan_sources": source_hashes(tables["calls"]["program"]),
     }
     return Results(estimates, diagnostics, tables, posteriors, facts)
 
@@ -71,7 +77,7 @@ def _without_few_rows(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame
     emptied = design.group_by(key).agg(too_few=too_few)
     keep = pl.col("too_few").ne_missing(True)
     if "method" in table.columns:
-        keep |= pl.col("method") == "small_area"
+        keep |= is_small_area
     return table.join(emptied, key, "left", maintain_order="left").filter(keep).drop("too_few")
 
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from certeza.config.release import Publish
-from certeza.release.frames import CELL
+from certeza.release.frames import CELL, listed_in
 
 method = pl.col("method")
 # The log scale serves the income model, and means little to the public.
@@ -12,9 +12,9 @@ publishable = (method == "direct").any().over("indicator") & (
 )
 
 
-def choose(estimates: pl.DataFrame, settings: Publish) -> pl.DataFrame:
+def choose(estimates: pl.DataFrame, withheld: pl.DataFrame, settings: Publish) -> pl.DataFrame:
     """Set `published`. `bayes` has the label of `direct`, so it never opens a cell by itself."""
-    usable = (pl.col("quality") != "unreliable") & ~pl.col("confidential") & publishable
+    usable = (pl.col("quality") != "unreliable") & ~listed_in(withheld) & publishable
     places = {name: place for place, name in enumerate(settings.methods)}
     rank = method.replace_strict(places, default=None, return_dtype=pl.Int64)
     if settings.choose == "best_label":

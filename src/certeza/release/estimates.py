@@ -5,7 +5,7 @@ import polars as pl
 from certeza.config import Config
 from certeza.design.direct import Direct
 from certeza.release import quality
-from certeza.release.frames import CELL, conform
+from certeza.release.frames import CELL, conform, is_small_area
 from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, ESTIMATES
 
@@ -61,7 +61,6 @@ def _modelled_rows(
         maintain_order="left",
     )
     kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
-    is_small_area = method == "small_area"
     too_few = pl.col("design_rule").eq_missing("few_rows") & ~is_small_area
     rows = rows.with_columns(
         pl.when(~too_few).then(pl.col(FIGURES)),

@@ -4,6 +4,18 @@ import polars as pl
 
 # A cell has a row for each method, and at most one published figure.
 CELL = ["domain", "code", "indicator"]
+# Why a figure stays out of public/, its own quality aside. `small_area` tells a cell's small-area
+# figure from the survey's own, which `direct` and `bayes` both are.
+WITHHELD = pl.Schema({**dict.fromkeys([*CELL, "rule"], pl.String()), "small_area": pl.Boolean()})
+
+domain_name = pl.concat_str("domain", "code", separator="=")
+is_small_area = pl.col("method") == "small_area"
+
+
+def listed_in(withheld: pl.DataFrame) -> pl.Expr:
+    """Whether a row of the estimates is among these rows of WITHHELD."""
+    figures = withheld.select(pl.struct(*CELL, "small_area")).to_series()
+    return pl.struct(*CELL, small_area=is_small_area).is_in(figures.implode())
 
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

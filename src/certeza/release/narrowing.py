@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from certeza.config.survey import Domains
+from certeza.release.frames import domain_name
 from certeza.survey.survey import Survey
 
 if TYPE_CHECKING:
@@ -16,11 +17,7 @@ def domains_of(regions: list[str], survey: Survey, settings: Domains) -> list[st
     """The regions and their cells in each crossing, as "<domain>=<code>"."""
     region = survey.partitions[1]
     wanted = np.isin(region.index, np.flatnonzero(np.isin(region.codes, regions)))
-    crossings = [
-        ":".join(columns)
-        for columns in settings.breakdowns
-        if isinstance(columns, list) and settings.region in columns
-    ]
+    crossings = [":".join(parts) for parts in settings.splits if settings.region in parts]
     # Found through the rows, since a code may itself hold a colon.
     return [f"{region.name}={code}" for code in regions] + [
         f"{partition.name}={partition.codes[position]}"
@@ -35,7 +32,7 @@ def narrow_table(table: pl.DataFrame, domains: list[str]) -> pl.DataFrame:
     """Rows that belong to no domain stay, and so does any failed check."""
     if not {"domain", "code"} <= set(table.columns):
         return table
-    keep = pl.concat_str("domain", "code", separator="=").is_in(domains).fill_null(True)
+    keep = domain_name.is_in(domains).fill_null(True)
     if "verdict" in table.columns:
         keep |= pl.col("verdict") == "fail"
     return table.filter(keep)

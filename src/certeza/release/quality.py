@@ -6,6 +6,9 @@ A threshold's rule is named for its label and its measure, such as `weak_cases`.
 import polars as pl
 
 from certeza.config.release import Limits, Quality
+from certeza.errors import InputError
+from certeza.release.families import RATE_OF_TOTAL
+from certeza.release.frames import domain_name
 
 STANDARDS = {
     "eclac_2023": {
@@ -22,13 +25,7 @@ STANDARDS = {
     },
 }
 # Figures about the people that a rate counts, which are unreliable whenever it is.
-RESTS_ON = {
-    "poor_total": "poverty_rate",
-    "poverty_gap": "poverty_rate",
-    "poverty_severity": "poverty_rate",
-    "employed_total": "employed_share",
-    "unemployed_total": "unemployed_share",
-}
+RESTS_ON = RATE_OF_TOTAL | {"poverty_gap": "poverty_rate", "poverty_severity": "poverty_rate"}
 
 estimate, se, rule = pl.col("estimate"), pl.col("se"), pl.col("rule")
 is_share = pl.col("kind").is_in(["proportion", "relative_poverty"])
@@ -36,9 +33,7 @@ q = pl.min_horizontal(estimate, 1 - estimate)
 cv = (se / estimate.abs()).fill_nan(None)
 log_cv = pl.when(is_share & (q > 0)).then(se / (-q * q.log()))
 label = (
-    pl.when(rule == "meets_standard")
-    .then(pl.lit("reliable"))
-    .when(rule == "meets_model_rule")
+    pl.when(rule.str.starts_with("meets_"))
     .then(pl.lit("reliable"))
     .when(rule.str.starts_with("weak_"))
     .then(pl.lit("weak"))
@@ -62,6 +57,7 @@ def model_thresholds(settings: Quality) -> dict[str, float]:
 
 def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
     """Fill `rule` in rows of `Direct.table` that also have the indicator's `kind`."""
+    _refuse_unknown_planned(design, settings.planned)
     breaks = {name: _breaks(name, limit, settings) for name, limit in thresholds(settings).items()}
     breaks["weak_no_variation"] = (se == 0) & ((estimate == 0) | (is_share & (estimate == 1)))
     design = design.with_columns(rule=_first_match(breaks, "meets_standard"))
@@ -85,8 +81,8 @@ def model_rule(settings: Quality) -> pl.Expr:
 def _breaks(name: str, limit: float, settings: Quality) -> pl.Expr:
     """Whether a figure breaks one rule; null where the rule does not apply to it."""
     verdict, measure = name.split("_", 1)
-    n, planned = pl.col("n"), pl.col("domain").is_in(settings.planned)
-    planned |= pl.concat_str("domain", "code", separator="=").is_in(settings.planned)
+    n = pl.col("n")
+    planned = pl.col("domain").is_in(settings.planned) | domain_name.is_in(settings.planned)
     excused = planned & (n >= settings.planned_rows)
     # A total's design effect mostly reflects that the domain's size was not fixed in advance.
     is_total = pl.col("kind") == "total"
@@ -108,6 +104,16 @@ def _first_match(breaks: dict[str, pl.Expr], otherwise: str) -> pl.Expr:
     """An empty figure keeps the rule that says why."""
     matches = (pl.when(broken).then(pl.lit(name)) for name, broken in breaks.items())
     return pl.coalesce(rule, *matches, pl.lit(otherwise))
+
+
+def _refuse_unknown_planned(design: pl.DataFrame, planned: list[str]) -> None:
+    partitions = design["domain"].unique(maintain_order=True).to_list()
+    known = {*partitions, *design.select(domain_name).to_series().unique()}
+    if unknown := [name for name in planned if name not in known]:
+        raise InputError(
+            f'quality.planned names "{unknown[0]}", which is not in this run. Name one of '
+            f'{", ".join(partitions)}, or one domain as "<column>=<code>".'
+        )
 
 
 def _first(own: float | None, default: float | None) -> float | None:

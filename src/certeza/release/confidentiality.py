@@ -1,0 +1,71 @@
+"""Which figures are confidential, for their own sake or for another's."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from certeza.config import Config
+from certeza.design.direct import Direct
+from certeza.release.benchmarks import Benchmarks
+from certeza.release.families import POPULATION, families
+from certeza.release.frames import CELL, WITHHELD, conform
+from certeza.release.sensitive import sensitive_figures
+
+
+def confidential_figures(
+    direct: Direct, estimates: pl.DataFrame, benchmarks: Benchmarks, config: Config
+) -> pl.DataFrame:
+    """Rows of WITHHELD. A small-area figure is confidential only if its benchmark is."""
+    cells = sensitive_figures(direct, config)
+    parts = [cells.drop_nulls("rule").with_columns(small_area=False)]
+    if parts[0].height:
+        parts += _complements(direct, cells, estimates, benchmarks, config)
+    rows = pl.concat(conform(part, WITHHELD) for part in parts)
+    return rows.unique([*CELL, "small_area"], keep="first", maintain_order=True)
+
+
+def _complements(
+    direct: Direct,
+    cells: pl.DataFrame,
+    estimates: pl.DataFrame,
+    benchmarks: Benchmarks,
+    config: Config,
+) -> Iterator[pl.DataFrame]:
+    # SciPy's sparse algebra is slow to import, and most runs have nothing to protect.
+    from certeza.release.complements import Cells, with_complements
+    from certeza.release.sums import find_sums
+
+    partitions = direct.estimator.survey.partitions
+    sums = cache(
+        lambda benchmarked: find_sums(
+            [*partitions, benchmarks.partition(partitions[1])] if benchmarked else partitions
+        )
+    )
+    usable = estimates.filter(pl.col("method") == "direct", pl.col("quality") != "unreliable")
+    cells = cells.join(usable.select(*CELL, usable=1), CELL, "left", maintain_order="left")
+    modelled = set(estimates.filter(method="small_area")["indicator"].unique())
+    is_modelled = pl.col("indicator").is_in(modelled)
+    domains = sum(len(partition.codes) for partition in partitions)
+    population_hidden = np.zeros(domains, dtype=bool)
+    for family in families(direct.indicators, config):
+        rows = cells.filter(pl.col("indicator").is_in(family))
+        if benchmarked := bool(benchmarks.areas.height and modelled & set(family)):
+            rows = pl.concat([rows, benchmarks.totals(rows)], how="diagonal_relaxed")
+        by_domain = rows.group_by("domain", "code", maintain_order=True).agg(
+            hidden=pl.col("rule").is_not_null().any()
+        )
+        hidden = by_domain["hidden"].to_numpy(writable=True)
+        # A total over its rate gives the population back, so all hide wherever that is hidden.
+        hidden[:domains] |= population_hidden
+        if not hidden.any():
+            continue
+        hidden = with_complements(hidden, sums(benchmarked), Cells.of(rows), config.confidentiality)
+        if POPULATION in family:
+            population_hidden = hidden
+        names = pl.DataFrame({"indicator": family, "rule": "complement"})
+        own = by_domain.head(domains).filter(hidden[:domains])
+        yield own.join(names, how="cross").with_columns(small_area=False)
+        areas = benchmarks.areas_of(by_domain.filter(hidden))
+        yield areas.join(names, how="cross").filter(is_modelled).with_columns(small_area=True)

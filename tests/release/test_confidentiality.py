@@ -1,0 +1,193 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from certeza.release.public import public_figures
+from tests import made_up
+from tests.release.attack import Attack, cells
+from tests.release.runs import ample_survey, fits_of, modelled, survey_run
+
+confidential, region = pl.col("confidential"), pl.col("region")
+row_number = pl.int_range(pl.len())
+LAYOUTS = {
+    "one way": ["sex"],
+    "crossing": ["group", ["region", "group"]],
+    "crossing with one margin": [["region", "group"]],
+    "nested": ["province", "sex", ["province", "sex"], ["region", "sex"]],
+    "three ways": ["sex", "group", ["region", "sex"], ["region", "group"], ["sex", "group"]],
+}
+
+
+def uneven_survey(seed, gaps):
+    """Regions and groups of very different sizes, so that some cells are tiny or empty."""
+    random = np.random.default_rng(seed)
+    frame = made_up.random_survey(seed, psus_by_stratum=(20, 20))
+    if not gaps:
+        frame = frame.drop_nulls()
+
+    def skewed(count):
+        return random.choice(count, frame.height, p=random.dirichlet(np.full(count, 0.9)))
+
+    return frame.with_columns(region=skewed(7), group=skewed(3)).with_columns(province=region // 2)
+
+
+def with_tiny_region(frame, rows=6):
+    return frame.with_columns(
+        region=pl.when(row_number % 997 == 0, row_number < 997 * rows).then(5).otherwise(region)
+    )
+
+
+def reasons(run, indicator):
+    rows = run.tables["withheld"].filter(indicator=indicator, small_area=False)
+    return dict(rows.filter(pl.col("rule") != "reveals_unreliable").select("code", "rule").rows())
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@settings(max_examples=6, derandomize=True, deadline=None)
+@given(seed=st.integers(0, 10_000), gaps=st.booleans())
+def test_no_confidential_figure_follows_from_all_the_others(tmp_path_factory, layout, seed, gaps):
+    frame = uneven_survey(seed, gaps)
+    domains = {"region": "region", "breakdowns": LAYOUTS[layout]}
+    estimates = survey_run(frame, tmp_path_factory.mktemp("run"), domains=domains).estimates
+    attack = Attack(frame, ["region", "province", "sex", "group"])
+    assert attack.recovers(cells(estimates, confidential), cells(estimates, ~confidential)) == []
+    assert cells(estimates, pl.col("n") < 10, ~confidential) == []
+    assert cells(estimates, confidential, pl.col("published")) == []
+
+
+def test_one_cheap_complement_stops_an_attack_that_would_succeed(tmp_path):
+    frame = with_tiny_region(ample_survey())
+    run = survey_run(frame, tmp_path)
+    attack, tiny = Attack(frame, ["region"]), cells(run.estimates, pl.col("code") == "5")
+    assert attack.recovers(tiny, cells(run.estimates, pl.col("code") != "5")) == tiny
+    assert attack.recovers(tiny, cells(run.estimates, ~confidential)) == []
+    # Region 4 is unreliable anyway, and a median does not add up.
+    assert reasons(run, "income_mean") == {"5": "few_rows", "4": "complement"}
+    assert reasons(run, "income_median") == {"5": "few_rows"}
+
+
+def test_a_crossing_loses_one_rectangle_and_keeps_its_margins(tmp_path):
+    group = pl.when(row_number < 4).then(0).when(region == 4).then(1 + pl.col("age") % 2)
+    frame = ample_survey().with_columns(group=group.otherwise(pl.col("age") % 3))
+    domains = {"region": "region", "breakdowns": ["group", ["region", "group"]]}
+    hidden = [
+        code.split(":")
+        for code in reasons(survey_run(frame, tmp_path, domains=domains), "poor_total")
+    ]
+    assert len(hidden) == 4
+    assert [len(set(side)) for side in zip(*hidden, strict=True)] == [2, 2]
+
+
+def test_tiny_cells_do_not_protect_each_other(tmp_path):
+    frame = ample_survey().with_columns(
+        region=pl.when(row_number == 900).then(5).when(row_number == 4000).then(6).otherwise(region)
+    )
+    expected = {"5": "few_rows", "6": "few_rows", "4": "complement"}
+    assert reasons(survey_run(frame, tmp_path), "population_total") == expected
+
+
+def test_rows_without_a_code_protect_nothing(tmp_path):
+    """The breakdown is missing for all of one tiny region, so its sums contradict the others."""
+    frame = with_tiny_region(ample_survey()).with_columns(sex=pl.when(region != 5).then("sex"))
+    domains = {"region": "region", "breakdowns": ["sex", ["region", "sex"]]}
+    estimates = survey_run(frame, tmp_path, domains=domains).estimates
+    tiny = cells(estimates, pl.col("code") == "5")
+    assert Attack(frame, ["region", "sex"]).recovers(tiny, cells(estimates, ~confidential)) == []
+
+
+def test_few_active_people_make_the_other_labour_figures_confidential(tmp_path):
+    inactive = (region == 3) & (row_number.over("region") >= 6)
+    frame = ample_survey().with_columns(status=pl.when(inactive).then(3).otherwise("status"))
+    run = survey_run(frame, tmp_path)
+    assert reasons(run, "unemployment_rate") == {"3": "few_rows", "4": "complement"}
+    assert reasons(run, "unemployed_total") == {"3": "complement", "4": "complement"}
+    assert reasons(run, "poverty_rate") == {}
+
+
+@pytest.mark.parametrize("design", [{"household": "home"}, {}])
+def test_two_large_households_are_too_few_with_or_without_an_id(tmp_path, design):
+    first = row_number < 24
+    frame = ample_survey().with_columns(
+        region=pl.when(first).then(5).otherwise(region),
+        home=pl.when(first).then(row_number // 12).otherwise(row_number),
+        income=pl.when(first).then(700 + 800 * (row_number // 12)).otherwise("income"),
+        psu=pl.when(first).then(1).otherwise("psu"),
+    )
+    run = survey_run(frame, tmp_path, design=made_up.CLUSTERED | design)
+    assert reasons(run, "poverty_rate")["5"] == "few_households"
+    assert made_up.row(run.estimates, "poverty_rate", "5")["estimate"] is not None
+
+
+@pytest.mark.parametrize("design", [{"household": "home"}, {}])
+def test_a_rich_household_of_many_members_dominates(tmp_path, design):
+    rich = (region == 2) & (row_number.over("region") < 8)
+    frame = ample_survey().with_columns(
+        home=pl.when(rich).then(-1).otherwise(row_number),
+        income=pl.when(rich).then(9e6).otherwise("income"),
+    )
+    indicators = {"all_income": {"kind": "total", "column": "income"}}
+    run = survey_run(frame, tmp_path, design=made_up.CLUSTERED | design, indicators=indicators)
+    for indicator in ("income_mean", "all_income", "gini"):
+        assert reasons(run, indicator)["2"] == "dominance"
+    # Region 4 is too small to dilute the household, so a larger one goes too.
+    assert len(reasons(run, "income_mean")) > 2
+    assert reasons(run, "income_mean") == reasons(run, "all_income")
+    assert reasons(run, "income_median") == reasons(run, "poverty_rate") == {}
+
+
+def test_categories_are_hidden_together(tmp_path):
+    frame = (
+        ample_survey()
+        .with_columns(
+            kids=pl.when((region != 2) | (row_number.over("region") < 5)).then(
+                pl.col("children") > 1
+            )
+        )
+        .cast({"kids": pl.Int64})
+    )
+    indicators = {
+        "kids": {"kind": "categories", "column": "kids", "categories": {"few": [0], "many": [1]}},
+        "many": {"kind": "total", "column": "kids", "codes": [1]},
+    }
+    run = survey_run(frame, tmp_path, indicators=indicators)
+    for indicator in ("kids.few", "kids.many", "many"):
+        assert reasons(run, indicator) == {"2": "few_rows", "4": "complement"}
+
+
+def benchmarked(groups):
+    figures = dict.fromkeys(groups, (0.3, 0.01))
+    areas = {"domain": "region", "code": list(groups), "benchmark": list(groups.values())}
+    return fits_of(
+        modelled("small_area", "poverty_rate", figures),
+        area_fits=pl.DataFrame(areas),
+        area_benchmarks=pl.DataFrame({"benchmark": sorted(set(groups.values())), "rule": None}),
+    )
+
+
+def test_a_benchmark_is_protected_as_a_published_total(tmp_path):
+    groups = {"1": "north", "5": "north", "2": "south", "3": "south", "4": "south"}
+    frame = with_tiny_region(ample_survey()).drop_nulls()
+    frame = frame.with_columns(zone=region.cast(pl.String).replace(groups))
+    attack = Attack(frame, ["region", "zone"])
+    zones = [("zone", zone, "poverty_rate") for zone in ("north", "south")]
+    tiny = [("region", "5", indicator) for indicator in ("poverty_rate", "poor_total")]
+    # The census gives every area's population.
+    census = [("region", code, "population_total") for code in groups]
+
+    unaware = survey_run(frame, tmp_path).estimates
+    assert attack.recovers(tiny, cells(unaware, ~confidential) + zones + census) == tiny
+    estimates = survey_run(frame, tmp_path, benchmarked(groups)).estimates
+    assert attack.recovers(tiny, cells(estimates, ~confidential) + zones + census) == []
+    figure = made_up.row(public_figures(estimates), "poverty_rate", "5")
+    assert (figure["method"], figure["estimate"], figure["n"]) == ("small_area", 0.3, None)
+
+
+def test_a_model_that_must_repeat_a_confidential_figure_is_confidential(tmp_path):
+    groups = {"5": "island", "1": "north", "2": "north", "3": "south", "4": "south"}
+    estimates = survey_run(
+        with_tiny_region(ample_survey()), tmp_path, benchmarked(groups)
+    ).estimates
+    hidden = estimates.filter(confidential, method="small_area")["code"]
+    assert hidden.to_list() == ["3", "4", "5"]
