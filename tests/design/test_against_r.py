@@ -103,7 +103,7 @@ def test_a_weight_per_topic(tmp_path):
 def test_a_self_weighting_sample_has_no_totals_and_compares_with_replacement(tmp_path):
     frame = random_survey(14)
     script = """
-    each_domain(svydesign(~psu, strata = ~stratum, nest = TRUE, weights = rep(1, nrow(d)), data = d),
+    each_domain(svydesign(~psu, strata = ~stratum, nest = TRUE, weights = ~I(w^0), data = d),
       "income", function(part, code) {
         x <- svymean(~income, part, deff = "replace")
         put(code, "income_mean", coef(x), SE(x), deff(x))

@@ -97,7 +97,8 @@ def _collect(model: Model, domains: pl.DataFrame, blocks: list[tuple[Integers, B
 
 def _empty_estimates(model: Model, domains: pl.DataFrame) -> pl.DataFrame:
     """A row, with its rule, for each figure that the model leaves empty."""
-    parameters, first_rule, withheld = {}, np.full(domains.height, ""), {}
+    parameters, first_rule = {}, np.full(domains.height, "")
+    withheld: dict[str, np.ndarray] = {}
     for factor in model.factors:
         first_rule = np.where(first_rule == "", factor.rule, first_rule)
         withheld |= factor.withheld()

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from certeza.arrays import Floats
+from certeza.arrays import Floats, Integers
 from certeza.design.intervals import t_quantile
 
 # The nation's dispersion counts as this many degrees of freedom of a domain's own.
 BORROWED_DF = 4
-RESAMPLES = 4000
-SIZES = np.array([2, 3, 5, 7, 10, 15, 30, 60, 120, 300])
+RESAMPLES = 20_000
+# Each is the sum of the two before, so that samples are built by joining smaller ones.
+SIZES = np.array([2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377])
 # A nation with fewer PSUs is no better a guide than Student's t.
 LEAST_PSUS = 30
 
@@ -61,25 +62,27 @@ def resample(value: float, errors: Floats, shares: Floats, family: Family) -> Re
         return Resampled(np.ones(SIZES.size), np.ones(SIZES.size))
     # Sorted, so that the PSUs' names do not matter.
     order = np.lexsort((shares.astype(np.float32), errors.astype(np.float32)))
-    z, h = errors[order], shares[order]
-    terms = np.stack([z, h, z * z, z * h, h * h], axis=1)
-    sums = np.zeros((RESAMPLES, len(terms.T)))
+    # Every PSU enters the pool equally often.
+    pool = order[((np.arange(RESAMPLES) + 0.5) * order.size / RESAMPLES).astype(int)]
+    z, h = errors[pool], shares[pool]
+    z = z - h * z.sum() / h.sum()
     unit = family.variance(np.array(value))
+    per_psu = np.mean(z * z) / np.mean(h) ** 2 / unit
+    smaller = sums = np.stack([z, h, z * z, z * h, h * h])
     widening, typical = [], []
-    for size, added in zip(SIZES, np.split(_uniforms(), SIZES[:-1]), strict=True):
-        # Each sample is the one before and some more PSUs.
-        sums += terms.take((added * z.size).astype(np.intp), axis=0).sum(axis=0)
-        sum_z, sum_h, sum_zz, sum_zh, sum_hh = sums.T
+    for size, shuffle in zip(SIZES, _shuffles(), strict=True):
+        smaller, sums = sums, sums + smaller.take(shuffle, axis=1)
+        sum_z, sum_h, sum_zz, sum_zh, sum_hh = sums
         error = sum_z / sum_h
         estimate = value + error
         variance = size / (size - 1) * (sum_zz - 2 * error * sum_zh + error**2 * sum_hh) / sum_h**2
         own_unit = family.variance(estimate)
         own = np.where(own_unit > 1e-9 * unit, variance / own_unit, np.nan)
-        national = (z @ z) / unit * (sum_hh / sum_h**2) / (h @ h)
+        national = np.mean(z * z) / np.mean(h * h) / unit * sum_hh / sum_h**2
         dispersion = borrow(own, national, size - 1, BORROWED_DF)
         critical = np.quantile(family.deviance(estimate, value) / dispersion, 0.95)
         widening.append(critical / t_quantile(size - 1 + BORROWED_DF) ** 2)
-        typical.append(np.median(dispersion) / ((z @ z) / unit * z.size / size))
+        typical.append(np.median(dispersion) / (per_psu / size))
     return Resampled(np.array(widening), np.array(typical))
 
 
@@ -89,6 +92,7 @@ def at_size(values: Floats, psus: Floats) -> Floats:
 
 
 @cache
-def _uniforms() -> Floats:
+def _shuffles() -> list[Integers]:
     # A fixed seed: this is part of the method, not of the sampler.
-    return np.random.default_rng(0).random((SIZES[-1], RESAMPLES))
+    random = np.random.default_rng(0)
+    return [random.permutation(RESAMPLES) for _ in SIZES]

@@ -48,7 +48,10 @@ def study(population: Population, psus: int, samples: int, seed: int) -> pl.Data
 
 def _config(survey: Survey, seed: int) -> Config:
     codes = {"employed": [EMPLOYED], "unemployed": [UNEMPLOYED], "inactive": [INACTIVE]}
-    topics = {"income": {"column": "income"}, "labour": {"column": "labour_status", **codes}}
+    topics: dict[str, dict] = {
+        "income": {"column": "income"},
+        "labour": {"column": "labour_status", **codes},
+    }
     return Config.model_validate(
         {
             "survey": {"name": "calibration", "path": "samples"},

@@ -66,7 +66,7 @@ class Subsample:
             self.domains,
             sample.psus_in_stratum.size,
         )
-        self.cell_weights = np.bincount(self.cell, self.weights)
+        self.cell_weights = np.bincount(self.cell, self.weights).astype(float)
         self.n = np.bincount(self.domain, minlength=self.domains)
         self.population = self.sum_cells(self.cell_weights)
 
