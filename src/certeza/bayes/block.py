@@ -9,13 +9,13 @@ import polars as pl
 
 from certeza.arrays import Floats, Integers
 from certeza.bayes.call import Call, Quantities, as_estimates, fit_call
-from certeza.bayes.model import Draws, Model
+from certeza.bayes.model import IDENTITY, Draws, Model
 from certeza.bayes.sampling import Tuning
 from certeza.bayes.sensitivity import prior_curves, sensitivity
 from certeza.config.bayes import Sampler
 
-# Skewed posteriors have a steep side, on which full-sized steps diverge.
-LARGEST_SCALE = 0.9
+# A wide posterior of a logit or a log has a steep side, on which full-sized steps diverge.
+LARGEST_SCALE = 1.8
 
 
 @dataclass(frozen=True)
@@ -44,51 +44,49 @@ class Block:
         self.data = self._stan_data()
 
     def fit(self, executable: Path, sampler: Sampler, scratch: Path) -> BlockFit:
-        model = self.model
-        # A bound or a strong prior can leave the rough posterior far from the real one.
-        rough_is_close = all(p.prior.kind in ("weak", "flat") for p, _, _ in self.parameters)
-        tuning = Tuning(sampler.warmup, adapt_metric=False)
-        if not rough_is_close:
-            tuning = Tuning(max(sampler.warmup, 500), acceptance=0.9)
+        model, tuning = self.model, self._tuning(sampler)
         call = Call(
-            model.name,
-            model.method,
-            self.number,
-            model.program,
-            self.data,
-            tuning,
-            self.quantities,
+            model.name, model.method, self.number, model.program, self.data, tuning, self.quantities
         )
         outcome = fit_call(call, executable, sampler, scratch)
         draws = self._draws(outcome.output)
-        tables = dict(outcome.tables)
-        random = np.random.default_rng(call.seed(sampler))
-        flat = {name: values.reshape(len(values), -1) for name, values in draws.items()}
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for table, checks in [
-                ("predictive_checks", model.checks),
-                ("predictive_densities", model.histograms),
-            ]:
-                if rows := [check.run(flat, self.positions, random) for check in checks]:
-                    tables[table] = self._labelled(pl.concat(rows)).with_columns(
-                        model=pl.lit(model.name)
-                    )
-
+        tables = outcome.tables | self._predictive(draws, np.random.default_rng(call.seed(sampler)))
         for factor in model.factors:
             for name, rule in factor.at(self.positions).withheld().items():
                 draws[name][rule != ""] = np.nan
-        reported = self._labels(draws)
-        key = ["domain", "code", "indicator"]
         if model.method == "bayes":
-            means = {name: values.mean(axis=(1, 2)) for name, values in draws.items()}
-            sds = {name: values.std(axis=(1, 2)) for name, values in draws.items()}
-            tables["sensitivity"] = self._labelled(sensitivity(model, self.positions, means, sds))
             curves = [prior_curves(factor, self.positions) for factor in model.factors]
             tables["prior_curves"] = self._labelled(pl.concat(curves))
+            tables["sensitivity"] = self._labelled(sensitivity(model, self.positions, draws))
+        reported = self._labels(draws)
         for name in {"posteriors", "prior_curves"} & tables.keys():
-            tables[name] = tables[name].join(reported, on=key, how="semi", maintain_order="left")
+            tables[name] = tables[name].join(
+                reported, on=reported.columns, how="semi", maintain_order="left"
+            )
         tables["estimates"] = as_estimates(tables["posteriors"])
-        return BlockFit(tables, draws, outcome.sample_stats)
+        stored = {name: values.astype(np.float32) for name, values in draws.items()}
+        return BlockFit(tables, stored, outcome.sample_stats)
+
+    def _tuning(self, sampler: Sampler) -> Tuning:
+        if all(parameter.prior.kind in ("weak", "flat") for parameter, _, _ in self.parameters):
+            return Tuning(sampler.warmup, adapt_metric=False)
+        # A bound or a strong prior can leave the rough posterior far from the real one.
+        return Tuning(max(sampler.warmup, 500), acceptance=0.9)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _predictive(self, draws: Draws, random: np.random.Generator) -> dict[str, pl.DataFrame]:
+        flat = {name: values.reshape(len(values), -1) for name, values in draws.items()}
+        tables = {
+            "predictive_checks": [c.run(flat, self.positions, random) for c in self.model.checks],
+            "predictive_densities": [
+                histogram.run(flat, self.positions, random) for histogram in self.model.histograms
+            ],
+        }
+        return {
+            name: self._labelled(pl.concat(rows)).with_columns(model=pl.lit(self.model.name))
+            for name, rows in tables.items()
+            if rows
+        }
 
     def _stan_data(self) -> dict:
         parts: dict[str, list[Floats]] = {}
@@ -97,8 +95,8 @@ class Block:
                 parts.setdefault(name, []).append(np.broadcast_to(values, factor.rule.shape))
         for parameter, factor, _ in self.parameters:
             centre, scale = parameter.update(factor.total, parameter.prior).unbounded()
-            if np.isfinite(parameter.link.reach):
-                scale = scale / np.hypot(1, scale / (2 * LARGEST_SCALE))
+            if parameter.link is not IDENTITY:
+                scale = scale / np.hypot(1, scale / LARGEST_SCALE)
             z_min, z_max = ((limit - centre) / scale for limit in parameter.limits)
             scaling = {"centre": centre, "scale": scale, "z_min": z_min, "z_max": z_max}
             for name, values in scaling.items():

@@ -38,9 +38,7 @@ def fit_models(plan: Plan, config: Config, regions: list[str] | None, scratch: P
 
     def fit(model: Model, number: int, positions: Integers) -> BlockFit:
         block = Block(model, number, positions, plan.domains)
-        fitted = block.fit(programs[model.program], config.sampler, scratch)
-        draws = {name: values.astype(np.float32) for name, values in fitted.draws.items()}
-        return BlockFit(fitted.tables, draws, fitted.sample_stats)
+        return block.fit(programs[model.program], config.sampler, scratch)
 
     parts = [Fits({"sources": plan.sources})]
     # One more thread than cores, so that Stan has work while Python diagnoses.

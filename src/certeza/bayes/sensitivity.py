@@ -7,7 +7,7 @@ import polars as pl
 from scipy import special
 
 from certeza.arrays import Floats, Integers
-from certeza.bayes.model import Evidence, Factor, Model, Parameter
+from certeza.bayes.model import Draws, Evidence, Factor, Model, Parameter
 from certeza.bayes.priors import Prior
 from certeza.results.tables import curves
 from certeza.toolkit import GridPosterior, grid_posterior
@@ -22,8 +22,8 @@ CONFLICT_LEVEL = 0.01
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def sensitivity(model: Model, domains: Integers, means: dict, sds: dict) -> pl.DataFrame:
-    """Each indicator's posterior mean under other priors, given its mean and sd under its own."""
+def sensitivity(model: Model, domains: Integers, draws: Draws) -> pl.DataFrame:
+    """Each indicator's posterior mean under other priors: its draws' mean plus the exact shift."""
     own: dict[str, Floats] = {}
     others: dict[str, dict[str, Floats]] = {}
     for whole in model.factors:
@@ -50,13 +50,13 @@ def sensitivity(model: Model, domains: Integers, means: dict, sds: dict) -> pl.D
     for name, changed in others.items():
         for indicator, after in model.derive(own | changed).items():
             move = after - before[indicator]
-            shift = move / sds[indicator]
+            shift = move / draws[indicator].std(axis=(1, 2))
             frame = pl.DataFrame(
                 {
                     "position": domains,
                     "indicator": indicator,
                     "alternative": name,
-                    "estimate": means[indicator] + move,
+                    "estimate": draws[indicator].mean(axis=(1, 2)) + move,
                     "shift": shift,
                     "matters": np.abs(shift) > SHIFT_THAT_MATTERS,
                 }
