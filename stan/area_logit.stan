@@ -8,9 +8,10 @@ data {
   matrix[D, K] X;
   vector<lower=0, upper=1>[D] value;
   vector<lower=0>[D] size;
-  // Normal priors on (beta, sigma). Only |sigma| matters, so its prior is half-normal.
-  vector[K + 1] prior_mean, prior_sd;
-  // (beta, sigma) = centre + scale * raw, so that raw is near a standard normal.
+  vector[K] prior_mean;
+  vector<lower=0>[K] prior_sd;
+  real<lower=0> sigma_scale;
+  // (beta, log(sigma)) = centre + scale * raw, so that raw is near a standard normal.
   vector[K + 1] centre;
   matrix[K + 1, K + 1] scale;
   // A Gauss-Hermite rule: the integral of f is the sum of weight * f(node).
@@ -28,10 +29,13 @@ parameters {
 }
 model {
   vector[K + 1] hyper = centre + scale * raw;
-  real sigma = hyper[K + 1];
-  hyper ~ normal(prior_mean, prior_sd);
+  vector[K] beta = head(hyper, K);
+  real sigma = exp(hyper[K + 1]);
+  beta ~ normal(prior_mean, prior_sd);
+  // The prior of sigma, with the Jacobian sigma.
+  target += rayleigh_lupdf(sigma | sigma_scale) + log(sigma);
 
-  vector[D] regression = X * head(hyper, K);
+  vector[D] regression = X * beta;
   vector[D] z_sd = inv_sqrt(1 + square(sigma) * rough_size);
   vector[D] z_mean = sigma * rough_size .* (rough_value - regression) .* square(z_sd);
   vector[D] integral = zeros_vector(D);

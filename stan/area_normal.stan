@@ -7,9 +7,10 @@ data {
   matrix[D, K] X;
   vector[D] value;
   vector<lower=0>[D] size;
-  // Normal priors on (beta, sigma). Only |sigma| matters, so its prior is half-normal.
-  vector[K + 1] prior_mean, prior_sd;
-  // (beta, sigma) = centre + scale * raw, so that raw is near a standard normal.
+  vector[K] prior_mean;
+  vector<lower=0>[K] prior_sd;
+  real<lower=0> sigma_scale;
+  // (beta, log(sigma)) = centre + scale * raw, so that raw is near a standard normal.
   vector[K + 1] centre;
   matrix[K + 1, K + 1] scale;
 }
@@ -21,7 +22,10 @@ parameters {
 }
 model {
   vector[K + 1] hyper = centre + scale * raw;
-  real sigma = hyper[K + 1];
-  hyper ~ normal(prior_mean, prior_sd);
-  value ~ normal(X * head(hyper, K), sqrt(square(sigma) + sampling_variance));
+  vector[K] beta = head(hyper, K);
+  real sigma = exp(hyper[K + 1]);
+  beta ~ normal(prior_mean, prior_sd);
+  // The prior of sigma, with the Jacobian sigma.
+  target += rayleigh_lupdf(sigma | sigma_scale) + log(sigma);
+  value ~ normal(X * beta, sqrt(square(sigma) + sampling_variance));
 }

@@ -159,9 +159,8 @@ TABLES = {
     "sources": pl.Schema({"survey": Text, "fingerprint": Text}),
     # The likelihood's additive statistics over this round and those before it.
     "evidence": pl.Schema({**DOMAIN, "model": Text, "statistic": Text, "value": Number}),
-    # The parts of the small-area models. part: income_mean, poverty_rate, extreme_among_poor (or
-    # extreme_poverty_rate, alone), participation_rate or unemployment_rate. `per_row` and
-    # `per_psu` are the variance function's coefficients.
+    # The parts of the small-area models. part: income_mean, poverty_rate, extreme_poverty_rate,
+    # participation_rate or unemployment_rate. `per_row` and `per_psu` are the variance function's.
     "area_parts": pl.Schema(
         {"part": Text, "model": Text, "areas": Count, "sampled": Count}
         | dict.fromkeys(["per_row", "per_psu"], Number)
@@ -196,7 +195,7 @@ TABLES = {
         | dict.fromkeys(["observed", "lower", "median", "upper", "p_value"], Number)
     ),
     # Under another prior on sigma: the largest shift of a figure, in its posterior sds, and the
-    # mean ratio of those sds. alternative: stronger, weaker or flat.
+    # mean ratio of those sds. alternative: half_scale, double_scale or half_normal.
     "area_sensitivity": pl.Schema(
         {"part": Text, "alternative": Text}
         | dict.fromkeys(["sigma", "largest_shift", "sd_ratio"], Number)

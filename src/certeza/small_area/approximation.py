@@ -25,13 +25,15 @@ class AreaModel:
     likelihood: Likelihood
     # (areas, coefficients): ones, then the standardised covariates.
     design: Floats
+    # The mode of σ's Rayleigh prior. Near zero that prior is flat in σ², so that noisy areas are
+    # not too readily taken to be alike; under a half-normal prior intervals cover too seldom.
     sigma_scale: float
 
     def priors(self) -> tuple[Floats, Floats]:
-        """The mean and sd of the normal priors on (β, σ)."""
+        """The mean and sd of the normal priors on β."""
         covariates = self.design.shape[1] - 1
-        mean = [self.likelihood.pooled(), *[0.0] * covariates, 0.0]
-        sd = [INTERCEPT_SD, *[COEFFICIENT_SD] * covariates, self.sigma_scale]
+        mean = [self.likelihood.pooled(), *[0.0] * covariates]
+        sd = [INTERCEPT_SD, *[COEFFICIENT_SD] * covariates]
         return np.array(mean), np.array(sd)
 
 
@@ -59,9 +61,9 @@ class Approximation:
         return 1 / (1 + sigma**2 * self.size)
 
     def scaling(self) -> tuple[Floats, Floats]:
-        """The mean of (β, σ), and a square root of their covariance."""
-        root = linalg.block_diag(np.linalg.cholesky(self.beta_covariance), self.sigma_sd)
-        return np.append(self.beta, self.sigma), root
+        """The mean of (β, log σ), and a square root of their covariance."""
+        root = linalg.block_diag(np.linalg.cholesky(self.beta_covariance), self.log_sigma_sd)
+        return np.append(self.beta, np.log(self.sigma)), root
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
         """Each direct estimate against its prediction from the other areas, with σ held fixed.
@@ -80,7 +82,7 @@ class Approximation:
         return residual, -0.5 * (misfit + np.log1p(spread * self.size))
 
     def _fit_normal_model(self) -> None:
-        prior_mean, prior_sd = self.model.priors()
+        prior_mean = self.model.priors()[0]
         centred = self.value - prior_mean[0]
         shrinkage = 1 / (1 + SIGMA_GRID[:, None] ** 2 * self.size)
         precision = self.size * shrinkage
@@ -90,19 +92,19 @@ class Approximation:
             + np.linalg.slogdet(covariance)[1]
             - precision @ centred**2
             + np.vecdot(beta, (precision * centred) @ self.model.design)
-            - (SIGMA_GRID / prior_sd[-1]) ** 2
+            - (SIGMA_GRID / self.model.sigma_scale) ** 2
         )
-        # The grid's steps grow in proportion to σ.
-        mass = special.softmax(log_posterior + np.log(SIGMA_GRID))
+        # One factor σ is the prior's, and the other is for a grid that is even in log σ.
+        logs = np.log(SIGMA_GRID)
+        mass = special.softmax(log_posterior + 2 * logs)
         self.sigma = float(mass @ SIGMA_GRID)
-        step = self.sigma * np.log(SIGMA_GRID[1] / SIGMA_GRID[0])
-        self.sigma_sd = max(np.sqrt(mass @ (SIGMA_GRID - self.sigma) ** 2), step / 3)
+        self.log_sigma_sd = max(np.sqrt(np.cov(logs, aweights=mass, ddof=0)), np.diff(logs)[0] / 3)
         self.beta_covariance, beta = self._regress(self.size * self.shrinkage(self.sigma), centred)
-        self.beta = prior_mean[:-1] + beta
+        self.beta = prior_mean + beta
 
     def _regress(self, precision: Floats, values: Floats) -> tuple[Floats, Floats]:
         """The covariance and mean of β about its prior mean, for (..., areas) precisions."""
-        design, prior_sd = self.model.design, self.model.priors()[1][:-1]
+        design, prior_sd = self.model.design, self.model.priors()[1]
         information = np.stack([(precision * column) @ design for column in design.T], axis=-1)
         covariance = np.linalg.inv(information + np.diag(prior_sd**-2))
         return covariance, np.matvec(covariance, (precision * values) @ design)

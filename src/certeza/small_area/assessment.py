@@ -16,8 +16,12 @@ from certeza.small_area.approximation import Approximation
 from certeza.small_area.families import LOGIT
 from certeza.small_area.posterior import METHOD, Posterior
 
-# Other priors on σ, by their scale over the one in use.
-ALTERNATIVES = {"stronger": 0.5, "weaker": 2.0, "flat": np.inf}
+# Other priors: each one's log density minus that of the prior in use, given σ over its scale.
+ALTERNATIVES: dict[str, Callable[[Floats], Floats]] = {
+    "half_scale": lambda x: -1.5 * x**2,
+    "double_scale": lambda x: 0.375 * x**2,
+    "half_normal": lambda x: -np.log(x),
+}
 LEAST_EFFECTIVE_DRAWS = 100
 LEAST_CHECKED_AREAS = 5
 
@@ -154,8 +158,8 @@ def _sensitivity(fit: Posterior) -> pl.DataFrame:
     errors = figures - mean[:, None]
     sd = np.sqrt(np.vecdot(errors, errors) / sigma.size)
     rows = []
-    for alternative, ratio in ALTERNATIVES.items():
-        weights = special.softmax((sigma / fit.rough.model.sigma_scale) ** 2 * (1 - ratio**-2) / 2)
+    for alternative, log_ratio in ALTERNATIVES.items():
+        weights = special.softmax(log_ratio(sigma / fit.rough.model.sigma_scale))
         if 1 / (weights @ weights) < LEAST_EFFECTIVE_DRAWS:
             weights = np.full(sigma.size, np.nan)
         shift = errors @ weights

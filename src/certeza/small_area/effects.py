@@ -16,9 +16,11 @@ BLOCK = 8
 NEWTON_STEPS = 3
 
 
-def draw_areas(rough: Approximation, hyper: Floats, random: np.random.Generator) -> Floats:
-    """(areas, draws) η, from (coefficients + 1, draws) of β and σ."""
-    eta, variance = rough.model.design @ hyper[:-1], hyper[-1] ** 2
+def add_effects(
+    rough: Approximation, eta: Floats, sigma: Floats, random: np.random.Generator
+) -> None:
+    """Turn (areas, draws) of the regression into draws of η, in place."""
+    variance = sigma**2
     for start in range(0, len(eta), BLOCK):
         block = (slice(start, start + BLOCK), None)
         regression = eta[block[0]]
@@ -26,7 +28,6 @@ def draw_areas(rough: Approximation, hyper: Floats, random: np.random.Generator)
         guess = regression + own_weight * (rough.value[block] - regression)
         likelihood = rough.model.likelihood.at(block)
         eta[block[0]] = draw_conditional(likelihood, regression, variance, guess, random)
-    return eta
 
 
 def draw_conditional(

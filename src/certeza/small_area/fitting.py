@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from certeza.bayes.call import as_estimates, posterior_tree
@@ -11,7 +10,6 @@ from certeza.bayes.toolchain import executables
 from certeza.config import Config
 from certeza.design.direct import Direct
 from certeza.results.fits import Fits
-from certeza.small_area.approximation import Approximation, AreaModel
 from certeza.small_area.areas import Areas
 from certeza.small_area.assessment import assess
 from certeza.small_area.plan import Model, plan_models
@@ -22,16 +20,14 @@ THREADS = 2
 
 
 def fit_small_areas(areas: Areas, direct: Direct, config: Config, scratch: Path) -> Fits:
-    sigma_scale, design = areas.settings.area_sd_scale, areas.design(areas.settings.covariates)
     models = plan_models(areas, direct, config.confidentiality.minimum_rows)
     programs = executables({model.parts[0].likelihood.family.program for model in models})
 
     def fit(model: Model) -> Fits:
         tables, draws, hyperparameters, sample_stats = [], {}, {}, []
-        earlier = np.ones((len(design), 1))
+        earlier = None
         for part in model.parts:
-            rough = Approximation(AreaModel(part.likelihood, design, sigma_scale))
-            posterior = Posterior(model, part, rough, areas, earlier)
+            posterior = Posterior(model, part, areas, earlier)
             posterior.fit(programs[part.likelihood.family.program], config.sampler, scratch)
             estimates = _estimates(posterior.tables["posteriors"], model, areas)
             tables.append(Fits(posterior.tables | assess(posterior) | {"estimates": estimates}))

@@ -1,14 +1,13 @@
 """The small-area models, and what the survey gives each of them.
 
-A model is one or two parts. A second part is a rate among the people whom the first one counts,
-so its shares are products: they sum to one, and extreme poverty never exceeds poverty.
+Labour has two parts. Unemployment is a rate among the people whom participation counts, so the
+shares are products, and sum to one. Poverty has two as well, and the first is the second's ceiling.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from certeza.arrays import Flags, Floats
 from certeza.design.direct import Direct
@@ -67,6 +66,8 @@ class Model:
     parts: list[Part]
     # (areas,) the people in the first part's denominator.
     people: Floats
+    # Whether the first part is the second's denominator. Otherwise it is its ceiling.
+    nested: bool = False
 
 
 def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
@@ -96,26 +97,13 @@ def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
     models = []
     if "income_mean" in indicators:
         models.append(Model("small_area_income", [part(indicators["income_mean"])], areas.people))
-    rates = [indicators[name] for name in indicators if name in POVERTY]
-    if rates:
-        parts = [part(rates[0])]
-        if len(rates) == 2:
-            poor, extreme = rates
-            among_poor = pl.when(poor.value == 1).then(extreme.value)
-            second = part(
-                replace(extreme, name="extreme_among_poor", value=among_poor),
-                {extreme.name: lambda share, poverty: share * poverty},
-            )
-            # The same as among the poor, unless some rows have one poverty line but not the other.
-            ratio = _ratio(estimator.estimate(extreme, regions).value, parts[0].benchmarks.value)
-            value = np.where(ratio < 1, ratio, second.benchmarks.value)
-            parts.append(replace(second, benchmarks=replace(second.benchmarks, value=value)))
+    if parts := [part(indicators[name]) for name in POVERTY if name in indicators]:
         models.append(Model("small_area_poverty", parts, areas.people))
     if "participation_rate" in indicators:
         parts = [part(indicators[name], outputs) for name, outputs in LABOUR.items()]
         everyone = estimator.variable(indicators["population_total"], partition).subsample
         share = _working_age_share(parts[0], everyone.population, everyone.n)
-        models.append(Model("small_area_labour", parts, areas.people * share))
+        models.append(Model("small_area_labour", parts, areas.people * share, nested=True))
     return [model for model in models if model.parts[0].likelihood.size.any()]
 
 
@@ -135,11 +123,6 @@ def _benchmarks(totals: DirectAreas, function: Floats, minimum_rows: int) -> Ben
 def _working_age_share(labour: Part, everyone: Floats, rows: Floats) -> Floats:
     """The share of each area's people that labour status covers, drawn towards the nation's."""
     national = labour.direct.population.sum() / everyone.sum()
-    own = np.nan_to_num(_ratio(labour.direct.population, everyone))
+    own = labour.direct.population / np.where(everyone > 0, everyone, 1)
     weight = labour.shown * rows / (rows + NATIONAL_SHARE_ROWS)
     return weight * own + (1 - weight) * national
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _ratio(numerator: Floats, denominator: Floats) -> Floats:
-    return numerator / denominator

@@ -12,10 +12,11 @@ from certeza.bayes.diagnostics import convergence, judge
 from certeza.bayes.sampling import Tuning
 from certeza.bayes.summaries import summarise_draws
 from certeza.config.bayes import Sampler
-from certeza.small_area.approximation import Approximation
+from certeza.small_area.approximation import Approximation, AreaModel
 from certeza.small_area.areas import Areas
 from certeza.small_area.benchmarking import benchmark
-from certeza.small_area.effects import draw_areas
+from certeza.small_area.ordering import hold_below, in_order_of
+from certeza.small_area.effects import add_effects
 from certeza.small_area.plan import Model, Part
 
 METHOD = "small_area"
@@ -29,13 +30,18 @@ CHECKED_DRAWS = 500
 class Posterior:
     """Arrays of draws are (areas or hyperparameters, draws), with the chains end to end."""
 
-    def __init__(
-        self, model: Model, part: Part, rough: Approximation, areas: Areas, earlier: Floats
-    ) -> None:
-        """`earlier` holds the draws of the part before this one, or a column of ones."""
-        self.model, self.part, self.rough = model, part, rough
-        self.areas, self.earlier = areas, earlier
-        self.terms = ["intercept", *(f"beta.{name}" for name in areas.settings.covariates), "sigma"]
+    def __init__(self, model: Model, part: Part, areas: Areas, earlier: Floats | None) -> None:
+        """`earlier` holds the figures of the model's first part, if this is its second."""
+        self.model, self.part, self.areas = model, part, areas
+        self.ceiling = None if model.nested else earlier
+        # The share of `model.people` who are in this part's denominator.
+        self.share = (
+            earlier if model.nested and earlier is not None else np.ones((part.shown.size, 1))
+        )
+        settings = areas.settings
+        self.terms = ["intercept", *(f"beta.{name}" for name in settings.covariates), "sigma"]
+        design = areas.design(settings.covariates)
+        self.rough = Approximation(AreaModel(part.likelihood, design, settings.area_sd_scale))
 
     def fit(self, executable: Path, sampler: Sampler, scratch: Path) -> None:
         call = Call(
@@ -49,6 +55,9 @@ class Posterior:
         )
         self.random = np.random.default_rng(call.seed(sampler))
         outcome = fit_call(call, executable, sampler, scratch)
+        if self.ceiling is not None:
+            stored = self.draws[self.part.name]
+            stored[:] = in_order_of(self.ceiling, self.figures).reshape(stored.shape)
         self.sample_stats = outcome.sample_stats
         self.coefficients = outcome.tables["posteriors"].head(len(self.terms))
         identity = {"model": pl.lit(call.model), "method": pl.lit(METHOD)}
@@ -68,7 +77,7 @@ class Posterior:
         shape = output["raw"].shape[1:]
         centre, scale = self.rough.scaling()
         self.hyper = centre[:, None] + scale @ output["raw"].reshape(len(centre), -1)
-        self.hyper[-1] = np.abs(self.hyper[-1])
+        self.hyper[-1] = np.exp(self.hyper[-1])
         self._draw_figures()
         self._summarise(shape)
         names = [f"{self.part.name}.{term}" for term in self.terms]
@@ -84,9 +93,10 @@ class Posterior:
 
     def _draw_figures(self) -> None:
         family, targets = self.part.likelihood.family, self.part.benchmarks
-        eta = draw_areas(self.rough, self.hyper, self.random)
+        eta = self.rough.model.design @ self.hyper[:-1]
+        add_effects(self.rough, eta, self.hyper[-1], self.random)
         self.unbenchmarked = eta[:, :: max(1, eta.shape[1] // CHECKED_DRAWS)].copy()
-        self.denominators = self.model.people * self.earlier.mean(axis=1)
+        self.denominators = self.model.people * self.share.mean(axis=1)
         self.modelled_totals = np.empty(targets.value.size)
         # Each region's η makes way for its figures, to save memory.
         self.figures = eta
@@ -95,13 +105,17 @@ class Posterior:
             self.modelled_totals[region] = np.average(
                 family.figure(own).mean(axis=1), weights=self.denominators[members]
             )
+            target, sd = targets.value[region], targets.sd[region]
             if targets.rule[region]:
-                self.figures[members] = family.figure(own)
-                continue
-            denominators = self.model.people[members, None] * self.earlier[members]
-            self.figures[members] = benchmark(
-                family, own, denominators, targets.value[region], targets.sd[region], self.random
-            )
+                figures = family.figure(own)
+            else:
+                denominators = self.model.people[members, None] * self.share[members]
+                figures = benchmark(family, own, denominators, target, sd, self.random)
+            if self.ceiling is not None:
+                figures = hold_below(
+                    figures, self.ceiling[members], self.denominators[members], target
+                )
+            self.figures[members] = figures
 
     def _summarise(self, shape: tuple[int, ...]) -> None:
         summaries, diagnostics, self.draws = [], [], {}
@@ -110,7 +124,7 @@ class Posterior:
             checks, numbers = [], []
             for start in range(0, len(self.figures), BLOCK):
                 block = slice(start, start + BLOCK)
-                draws = derive(self.figures[block], self.earlier[block]).reshape(-1, *shape)
+                draws = derive(self.figures[block], self.share[block]).reshape(-1, *shape)
                 self.draws[name][block] = draws
                 checks.append(convergence(draws))
                 numbers.append(summarise_draws(draws, checks[-1]))
@@ -131,6 +145,7 @@ def stan_data(rough: Approximation) -> dict[str, object]:
         "value": model.likelihood.value[sampled],
         "size": model.likelihood.size[sampled],
         **dict(zip(["prior_mean", "prior_sd"], model.priors(), strict=True)),
+        "sigma_scale": model.sigma_scale,
         **dict(zip(["centre", "scale"], rough.scaling(), strict=True)),
         # The rest is for the logit model alone.
         "Q": QUADRATURE_NODES,
