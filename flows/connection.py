@@ -64,16 +64,15 @@ def _server(standing: bool, port: int | None, output: IO[bytes]) -> Iterator[str
     if LOOPBACK not in bypassed and bypassed != "*":
         os.environ["no_proxy"] = f"{bypassed},{LOOPBACK}".lstrip(",")
     with ExitStack() as stack:
-        # The server inherits a bound socket, so that no other process can take its port.
+        # The server gets a bound socket as its standard output, so nothing can take its port.
         with _listen(standing, port) as listener:
             origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-            command = [sys.executable, "-P", "-m", "certeza.flows.server", listener.fileno()]
+            command = [sys.executable, "-P", "-m", "certeza.flows.server"]
             process = stack.enter_context(
                 tethered(
                     [*command, "standing" if standing else "embedded"],
-                    pass_fds=[listener.fileno()],
                     env=_settings(origin, standing) | os.environ,
-                    stdout=output,
+                    stdout=listener.fileno(),
                     stderr=output,
                 )
             )
@@ -102,7 +101,7 @@ def _settings(origin: str, standing: bool) -> dict[str, str]:
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(standing),
         "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(standing),
         # By default any web page that is open on this machine could call the API.
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder() / "prefect-ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",

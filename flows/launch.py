@@ -56,7 +56,6 @@ def serve_surveys(configs: list[Path], cron: str, timezone: str, port: int | Non
     if len(jobs) < len(configs):
         raise InputError("Two configurations have the same survey.name. Give each its own.")
     with connected(["certeza.flows.schedule"], standing=True, port=port) as url:
-
         from certeza.flows.schedule import serve_jobs
 
         print(f"Prefect's UI: {url.removesuffix('/api')}", flush=True)

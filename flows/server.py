@@ -1,6 +1,7 @@
 """A Prefect server on loopback. It runs as a process of its own, started by connection.py."""
 
 import gc
+import os
 import socket
 import sqlite3
 import sys
@@ -8,7 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 
-def main(descriptor: int, standing: bool) -> None:
+def main(standing: bool) -> None:
+    listener = socket.socket(fileno=os.dup(sys.stdout.fileno()))
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     # Imports make only objects that last, so collecting among them is a fifth of the start wasted.
     gc.disable()
     import uvicorn
@@ -19,7 +22,7 @@ def main(descriptor: int, standing: bool) -> None:
     gc.freeze()
     gc.enable()
     settings = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2)
-    uvicorn.Server(settings).run([socket.socket(fileno=descriptor)])
+    uvicorn.Server(settings).run([listener])
 
 
 def prepare_database() -> None:
@@ -41,7 +44,8 @@ def prepare_database() -> None:
     file = Path(url.database or "")
     with FileLock(home / "certeza.lock"):
         if url.get_backend_name() != "sqlite" or file.exists():
-            return alembic_upgrade()
+            alembic_upgrade()
+            return
         with workspace(file.parent) as work:
             draft = url.set(database=str(work / "draft.db"))
             with temporary_settings({PREFECT_SERVER_DATABASE_CONNECTION_URL: str(draft)}):
@@ -54,4 +58,4 @@ def prepare_database() -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2] == "standing")
+    main(sys.argv[1] == "standing")

@@ -1,6 +1,6 @@
 """The commands' arguments. Each name matches a parameter in commands.py."""
 
-from argparse import Action, ArgumentParser
+from argparse import SUPPRESS, Action, ArgumentParser
 from pathlib import Path
 
 STATUSES = """Exit status: 0 done; 1 a fault of the machine or a failed check; 2 bad input or
@@ -32,7 +32,7 @@ def parser() -> ArgumentParser:
         epilog=STATUSES,
     )
     root.add_argument(
-        "--version", action=Version, nargs=0, default="==SUPPRESS==", help="show the version"
+        "--version", action=Version, nargs=0, default=SUPPRESS, help="show the version"
     )
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

@@ -21,7 +21,8 @@ def demo(out: Path | None, prefect: bool) -> None:
 def init(file: Path, out: Path | None, encoding: str | None) -> None:
     from certeza.survey.proposal import propose_config
 
-    config = propose_config(file, out, encoding)
+    config = out or file.with_suffix(".toml")
+    propose_config(file, config, encoding)
     print(f"Wrote {config}. Complete it, then check it with `certeza validate`.")
 
 
@@ -61,13 +62,11 @@ def verify(folder: Path, data: Path | None) -> None:
 
 def compare(first: Path, second: Path, out: Path | None, correlation: float | None) -> None:
     from certeza.report.comparison import write_comparison
-    from certeza.results.folder import staged, timestamp
+    from certeza.results.folder import timestamp
 
     runs = certeza.load(first), certeza.load(second)
     out = out or Path("reports", "comparisons", timestamp(datetime.now(UTC)))
-    with staged(out.resolve()) as stage:
-        page = write_comparison(*runs, stage.path, correlation)
-    print(f"Comparison: {stage.destination / page.relative_to(stage.path)}")
+    print(f"Comparison: {write_comparison(*runs, out, correlation)}")
 
 
 def batch(configs: list[Path], dask: str | None, workers: int | None, out: Path | None) -> int:
@@ -95,10 +94,10 @@ def doctor() -> None:
     print("All is ready.")
 
 
-def calibrate(argv: list[str]) -> int | None:
+def calibrate(argv: list[str]) -> None:
     from certeza.calibration.command import main
 
-    return main(argv)
+    main(argv)
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

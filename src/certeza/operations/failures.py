@@ -10,7 +10,8 @@ from typing import ParamSpec, TypeVar
 
 from certeza.errors import CertezaError
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def safely(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from certeza.report.language import Language
+from certeza.report.language import EMPTY
+from certeza.report.wording import Wording
 from certeza.results.run import Run
 from certeza.survey.survey import NATIONAL
 
@@ -13,30 +14,26 @@ COLUMNS = ["Area", "Indicator", "Estimate", "95% interval", "Quality"]
 
 def headline(run: Run) -> list[list[str]]:
     """Rows under COLUMNS: the nation's figures or, in a run of some regions, theirs."""
-    say = Language(run.config.report)
+    say = Wording(run)
     domain = run.config.domains.region if run.manifest["regions"] else NATIONAL
     indicators = run.tables["indicators"].filter(
         pl.col("indicator").is_in(MAIN) | (pl.col("topic") == "user")
     )
     cells = (
         run.estimates.filter(domain=domain)
-        .join(indicators.select("indicator", "unit"), on="indicator", maintain_order="left")
+        .join(indicators, on="indicator", how="semi", maintain_order="left")
         .group_by("code", "indicator", maintain_order=True)
         .agg(pl.all().sort_by("published").last())
     )
     rows = []
     for cell in cells.iter_rows(named=True):
-        figure = ["not published", "", ""]
+        figure = [EMPTY, EMPTY, "not published"]
         if cell["published"]:
             estimate, lower, upper = (
-                _format(cell[name], cell["unit"], say) for name in ("estimate", "lower", "upper")
+                say.figure(cell["indicator"], cell[name]) for name in ("estimate", "lower", "upper")
             )
-            figure = [estimate, f"{lower} to {upper}", cell["quality"]]
-        rows.append([cell["label"], cell["indicator"], *figure])
+            figure = [estimate, f"{lower} – {upper}", say.quality(cell["quality"])]
+        rows.append(
+            [say.domain(cell["domain"], cell["label"]), say.indicator(cell["indicator"]), *figure]
+        )
     return rows
-
-
-def _format(value: float | None, unit: str, say: Language) -> str:
-    if unit == "rate":
-        return say.percent(value)
-    return say.number(value, 0 if abs(value or 0) >= 1000 else 2)

@@ -1,7 +1,6 @@
 """What `certeza validate` says of a survey that it could read."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from certeza.config import Config
 from certeza.report.language import Language
@@ -18,5 +17,6 @@ def describe_survey(survey: Survey, config: Config) -> Iterator[str]:
         yield f"Domains of {partition.name}: {say.number(len(partition.codes))}"
     yield "Findings:" if survey.findings else "Findings: none"
     for finding in survey.findings:
-        values = asdict(finding) | {"count": say.number(finding.count)}
-        yield f"- {say(f'finding.{finding.reason}', **values)}"
+        wording, count = say(f"finding.{finding.reason}"), say.number(finding.count)
+        place = ", ".join(filter(None, [finding.topic, finding.column, finding.code]))
+        yield f"- {wording} ({place}): {count}"
