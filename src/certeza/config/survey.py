@@ -152,6 +152,13 @@ class Income(Section):
     extreme_poverty_line: Line | None = None
     weight: Column | None = None
 
+    @field_validator("poverty_line", "extreme_poverty_line")
+    @classmethod
+    def _no_quoted_number(cls, line: str | float | None) -> str | float | None:
+        if isinstance(line, str) and re.fullmatch(r"[\d.,]+", line):
+            raise ValueError("write a number without quotes or thousands separators, as 1234.5")
+        return line
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         line, extreme = self.poverty_line, self.extreme_poverty_line

@@ -23,15 +23,16 @@ def as_codes(cells: pl.Series) -> pl.Series:
             (whole == cells).fill_null(False), cells.fill_nan(None).cast(pl.String)
         )
     text = cells.cast(pl.String).str.strip_chars().replace("", None)
-    # Programs that hold codes as floats export every one of them as "1.0".
-    if text.str.contains(r"^-?\d+[.,]0+$").all():
+    text = text.str.normalize("NFC").str.replace_all("\u00a0", " ")
+    # Programs that hold codes as floats export them as "1.0". Among integers, "1.000" is 1000.
+    if any(text.str.contains(rf"^-?\d+{end}$").all() for end in ["[.,]0+", "([.,]00?)?"]):
         return text.str.replace(r"[.,]0+$", "")
     return text
 
 
 def as_keys(cells: pl.Series) -> pl.Series:
     """Codes in the form in which they are compared: "01", 1 and 1.0 agree, as do "A" and "a"."""
-    text = as_codes(cells).str.normalize("NFC").str.to_lowercase()
+    text = as_codes(cells).str.to_lowercase()
     return text.str.replace(r"^(-?)\+?0*(\d+)(?:[.,]0{1,2})?$", "${1}${2}")
 
 
@@ -57,7 +58,7 @@ def number_codes(cells: pl.Series) -> tuple[pl.Series, Integers]:
     code = pl.col("code")
     table = pl.DataFrame({"cell": distinct, "code": as_codes(distinct)}).sort(
         code.cast(pl.Float64, strict=False),
-        code.str.extract(r"^(\D*)").str.to_lowercase(),
+        code.str.extract(r"^(\D*)").str.to_lowercase().str.normalize("NFKD"),
         code.str.extract(r"(\d+)").cast(pl.Float64, strict=False),
         code,
         nulls_last=True,
@@ -70,18 +71,21 @@ def number_codes(cells: pl.Series) -> tuple[pl.Series, Integers]:
     return table["code"].unique(maintain_order=True), position.to_numpy()
 
 
-def as_numbers(cells: pl.Series, decimal: str | None = None) -> pl.Series:
+def as_numbers(cells: pl.Series, usual: str | None, stated: str | None = None) -> pl.Series:
     """Cells as Float64: null where empty, and NaN where text is no number.
 
-    Text may group its thousands. Unless `decimal` names the decimal mark, the column must show it.
+    Text may group its thousands. Its decimal mark is the stated one, or else the one that reads
+    the whole column, or else the file's usual one.
     """
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64)
-    if decimal:
-        return _parse(cells, decimal)
-    point, comma = _parse(cells, "."), _parse(cells, ",")
-    if point.is_nan().any() or comma.is_nan().any() or point.equals(comma):
-        return min(point, comma, key=lambda numbers: numbers.is_nan().sum())
+    mark = stated or usual or "."
+    first = _parse(cells, mark)
+    if stated or (usual and not first.is_nan().any()):
+        return first
+    second = _parse(cells, "," if mark == "." else ".")
+    if first.is_nan().any() or second.is_nan().any() or first.equals(second):
+        return min(first, second, key=lambda numbers: numbers.is_nan().sum())
     raise InputError(
         f'In column "{cells.name}", a mark before three digits could be a decimal mark or a '
         "thousands separator. Save the numbers without thousands separators and with more "

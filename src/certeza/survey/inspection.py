@@ -94,7 +94,7 @@ class Inspection:
     def numbers(self, column: str) -> pl.Series:
         cells = self.cells(column)
         try:
-            numbers = as_numbers(cells, self.settings.decimal or self.table.decimal)
+            numbers = as_numbers(cells, self.table.decimal, self.settings.decimal)
         except InputError as error:
             self._faulty.add(column)
             self.problems += error.args

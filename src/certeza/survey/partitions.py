@@ -34,10 +34,13 @@ def build_partitions(
         partition = singles[parts[0]]
         for name in parts[1:]:
             partition = _cross(partition, singles[name])
-        if not partition.codes or len(set(partition.codes)) < len(partition.codes):
+        if not partition.codes:
             inspection.problems.append(
-                f'The domains of "{partition.name}" hold no row, or have codes with a colon that '
-                "cannot be told apart. Check the columns and their missing codes."
+                f'The domains of "{partition.name}" hold no row. Check for empty or missing cells.'
+            )
+        if len(set(partition.codes)) < len(partition.codes):
+            inspection.problems.append(
+                f'Colons in the codes of "{partition.name}" make two domains alike. Remove them.'
             )
         partitions.append(partition)
         _limit(sum(len(partition.codes) for partition in partitions), "in all")
@@ -62,8 +65,8 @@ def _by_codes(people: Population, column: str) -> Partition:
             "Name a column of groups, or group an amount with domains.bands.",
         )
         codes = codes.clear()
-    elif cells.dtype.is_float():
-        inspection.check(column, cells, WHOLE_CODE)
+    elif cells.dtype.is_float() or _stray_fractions(codes):
+        inspection.check(column, cells.cast(pl.Float64, strict=False), WHOLE_CODE)
     elif clashes := len(codes) - as_keys(codes).n_unique():
         inspection.report(
             column,
@@ -75,13 +78,19 @@ def _by_codes(people: Population, column: str) -> Partition:
     return Partition(column, label, codes.to_list(), [labels.get(c) or c for c in codes], index)
 
 
+def _stray_fractions(codes: pl.Series) -> bool:
+    """Text codes may all run as 1.1, 1.2; a few such among whole numbers are mistakes."""
+    return 0 < 2 * codes.str.contains(r"^\d+\.\d+$").sum() < codes.str.contains(r"^\d+$").sum()
+
+
 def _by_bands(people: Population, name: str, bands: Bands) -> Partition:
     values = people.require(bands.column, people.inspection.amounts(bands.column))
     people.leave_out(values < bands.starts[0], bands.column, "below_first_band")
     band = np.searchsorted(bands.starts, values.fill_null(-np.inf).to_numpy(), side="right") - 1
     # Ages are in completed years, so the band from 15 to under 25 reads 15-24.
     step = int(all(start.is_integer() for start in bands.starts))
-    names = [f"{code_text(low)}-{code_text(high - step)}" for low, high in pairwise(bands.starts)]
+    ends = [dict.fromkeys([low, high - step]) for low, high in pairwise(bands.starts)]
+    names = ["-".join(map(code_text, pair)) for pair in ends]
     names.append(f"{code_text(bands.starts[-1])}+")
     used, index = number_codes(pl.Series(band).replace(-1, None))
     codes = [names[int(at)] for at in used]

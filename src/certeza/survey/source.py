@@ -25,5 +25,5 @@ class Source:
     labels: dict[str, str] = field(default_factory=dict)
     # By column, then by code text.
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
-    # The decimal mark of numbers held as text, where the format settles it.
+    # The usual decimal mark of numbers held as text, where the file shows one.
     decimal: str | None = None

@@ -19,17 +19,20 @@ EMPTY_MARKS = ["NA", "N/A", "n/a", "#N/A", "#N/D", "#NULL!", "NULL", "null", "Na
 
 
 def open_csv(path: Path, encoding: str | None) -> Source:
-    with path.open(encoding=encoding or "utf-8-sig") as file:
+    with path.open(encoding=encoding or "utf-8") as file:
         lines = list(islice(iter(lambda: file.readline(2**21), ""), LINES_SEARCHED))
+        # Polars reads only UTF-8, in lines that end with a line feed.
+        convert = encoding not in (None, "utf-8", "utf-8-sig") or file.newlines == "\r"
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     if any("\0" in line for line in lines):
         raise UnicodeError
     separator = max(SEPARATORS, key=lambda mark: _regularity(lines, mark))
     rows = [next(csv.reader([line], delimiter=separator), []) for line in lines]
     start, names = _header(rows, path)
     data: Path | bytes = path
-    if encoding:
+    if convert:
         _limit_size(path)
-        data = path.read_text(encoding=encoding).encode()
+        data = path.read_text(encoding=file.encoding).encode()
 
     def contents(wanted: list[str], most_rows: int) -> Contents:
         _check_fields(data, path, separator, start, len(names), most_rows)
@@ -48,7 +51,7 @@ def open_csv(path: Path, encoding: str | None) -> Source:
         )
         return _filled_rows(scan, names, wanted)
 
-    return Source(names, contents, decimal="." if separator == "," else None)
+    return Source(names, contents, decimal=_decimal_mark(rows[start + 1 :], separator))
 
 
 def open_workbook(path: Path, _encoding: str | None) -> Source:
@@ -67,7 +70,7 @@ def open_workbook(path: Path, _encoding: str | None) -> Source:
 
 
 def _limit_size(path: Path) -> None:
-    size, remedy = path.stat().st_size, "Save it as Parquet, or as CSV in UTF-8 with no encoding."
+    size, remedy = path.stat().st_size, "Save it as Parquet, or as CSV in UTF-8."
     limits.enforce(size, limits.UNSTREAMED_FILE_BYTES, f"bytes in {path.name}", remedy)
 
 
@@ -77,6 +80,15 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
+def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
+    """The one mark that the first rows use where no thousands separator could stand."""
+    decimal = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+")
+    marks = {match[1] for row in rows for cell in row if (match := decimal.fullmatch(cell.strip()))}
+    if not marks and separator == ",":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
 def _header(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
     """The position and names of the first row that is about as full as the usual one."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
@@ -84,7 +96,9 @@ def _header(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
     if not widths:
         raise InputError(f"{path.name} is empty. Export it again.")
     usual = widths[len(widths) // 2]
-    start = next(at for at, cells in enumerate(filled) if len(cells) > 0.7 * usual)
+    # R and pandas leave the column of row numbers unnamed.
+    corners = [len(cells) > 1 and not row[0] for cells, row in zip(filled, rows, strict=True)]
+    start = next(at for at, cells in enumerate(filled) if len(cells) + corners[at] > 0.7 * usual)
     # Otherwise a respondent's answers would be taken, and shown, as names.
     if 2 * sum(bool(re.fullmatch(r"[-\d.,]+", cell)) for cell in filled[start]) > usual:
         raise InputError(f"{path.name} has no row of column names. Add one above the data.")

@@ -20,7 +20,9 @@ def open_statistical(path: Path, encoding: str | None) -> Source:
     options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
     if suffix != ".por":
         options["user_missing"] = True
-        options["encoding"] = encoding and codecs.lookup(encoding).name.removesuffix("-sig")
+        options["encoding"] = (
+            codecs.lookup(encoding).name.removesuffix("-sig") if encoding else None
+        )
     readers: dict[str, Any] = {".dta": pyreadstat.read_dta, ".por": pyreadstat.read_por}
     read = partial(readers.get(suffix, pyreadstat.read_sav), path, **options)
     _, heading = read(metadataonly=True)

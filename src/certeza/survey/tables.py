@@ -127,6 +127,7 @@ class TableFile:
 
     def _safely(self, work: Callable[[], Result]) -> Result:
         """The libraries' errors quote cells, so neither they nor their text may travel on."""
+        suffix = self.path.suffix.lower()
         try:
             return work()
         except (InputError, MemoryError):
@@ -137,12 +138,13 @@ class TableFile:
             words = ("encoding", "utf-8", "utf8", "byte sequence", "character set")
             if isinstance(error, UnicodeError) or any(word in str(error).lower() for word in words):
                 problem = (
-                    "holds text that cannot be decoded. Save it as UTF-8 or, for a survey file, "
-                    'set survey.encoding to its encoding, such as "utf-8", "cp1252" or "utf-16".'
+                    f"holds text that cannot be decoded, or is not really a {suffix} file. Set "
+                    'its encoding, such as "utf-8", "cp1252" or "utf-16", in survey.encoding '
+                    "(small_area.encoding for areas, --encoding for init)."
                 )
             else:
                 problem = (
-                    f"is cut off, damaged or not really a {self.path.suffix.lower()} file. Copy or "
+                    f"is cut off, damaged or not really a {suffix} file. Copy or "
                     "export it again, or give it the extension of its real format."
                 )
         raise InputError(f"{self.path.name} {problem}")

@@ -25,7 +25,7 @@ NUMERIC = Rule(
     "text that is not a number",
     "Correct it, list it under survey.missing, or set survey.decimal.",
 )
-FINITE = Rule(~cell.is_infinite(), "an infinite value", "Correct it, or leave the cell empty.")
+FINITE = Rule(~cell.is_infinite(), "an infinite value", "Correct it in the file.")
 WEIGHT_PRESENT = Rule(
     cell.is_not_null(), "an empty weight", "Every row needs one; 0 leaves a row out."
 )
