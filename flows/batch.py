@@ -87,6 +87,6 @@ def _outcome(job: Job, future: PrefectFuture[Path]) -> Outcome:
         outcome = Outcome(job.config, 0, safely(future.result))
     except CertezaError as error:
         outcome = Outcome(job.config, error.exit_status, getattr(error, "folder", None), str(error))
-        notify(job.config, outcome.message, outcome.status)
+        notify(job.config, error)
     log.info("%s: %s. %s", job.config, outcome.verdict, outcome.message)
     return outcome

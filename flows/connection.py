@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
@@ -25,36 +25,34 @@ START_SECONDS, STOP_SECONDS = 600, 70
 
 @contextmanager
 def connected(
-    meanwhile: Sequence[str] = (), standing: bool = False, port: int | None = None
+    meanwhile: Callable[[], object] = lambda: None, standing: bool = False, port: int | None = None
 ) -> Iterator[str]:
-    """Yield the API's address. The modules in `meanwhile` are imported as the server starts.
+    """Yield the API's address. `meanwhile` runs as the server starts, which takes seconds.
 
     A standing server also schedules runs and serves the UI.
     """
-    with ExitStack() as own_server:
+    with ExitStack() as stack:
         url = os.environ.get("PREFECT_API_URL")
+        own_server = stack.enter_context(ExitStack())
         if not url:
             log.info("Starting a Prefect server")
             output = own_server.enter_context(TemporaryFile())
-            url = own_server.enter_context(_server(standing, port, output))
-        for module in ("prefect.flow_engine", *meanwhile):
-            import_module(module)
-        _quieten_prefect()
+            own_url = own_server.enter_context(_server(standing, port, output))
+        meanwhile()
+        import_module("prefect.flow_engine")
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
-        # Prefect also takes the address from a profile, which is slow to read.
-        if configured := os.environ.get("PREFECT_API_URL") or PREFECT_API_URL.value():
+        # The address can also be in a Prefect profile, which is too slow to read beforehand.
+        url = url or PREFECT_API_URL.value()
+        stack.enter_context(_quiet("prefect"))
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url or own_url}))
+        if url:
             own_server.close()
-            with temporary_settings({PREFECT_API_URL: configured}):
-                _require_answer()
-                yield configured
-            return
-        _wait_for(url, output)
-        with temporary_settings({PREFECT_API_URL: url}):
-            try:
-                yield url
-            finally:
-                _send_pending_records()
+            _require_answer()
+        else:
+            _wait_for(own_url, output)
+            stack.callback(_send_pending_records)
+        yield url or own_url
 
 
 @contextmanager
@@ -134,10 +132,16 @@ def _require_answer() -> None:
             )
 
 
-def _quieten_prefect() -> None:
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
     """Prefect's own lines go to its server, not to the terminal."""
-    logger = logging.getLogger("prefect")
+    logger = logging.getLogger(name)
+    before = logger.handlers, logger.propagate
     logger.handlers, logger.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = before
 
 
 def _send_pending_records() -> None:

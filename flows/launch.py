@@ -1,11 +1,11 @@
 """Starting the flows for the command line and `certeza.run`, with a server if there is none.
 
-Each function checks what it can first, since a server takes seconds to start, and imports its
-flow only once the server is starting.
+A server takes seconds to start, so each function checks its input and imports its flow meanwhile.
 """
 
 import logging
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,16 @@ PIPELINE = ["certeza.flows.survey", "arviz_stats.base", "cmdstanpy", "h5netcdf",
 
 
 def run_as_flow(job: Job) -> "Run":
-    with connected(PIPELINE):
+    def prepare() -> None:
+        from certeza.config import load_config
+        from certeza.operations.webhook import notifying
+
+        with notifying(job.config):
+            load_config(job.config, job.data)
+        for module in PIPELINE:
+            import_module(module)
+
+    with connected(prepare):
         from certeza.flows.survey import run_survey
 
         from certeza.results.store import load
@@ -36,7 +45,7 @@ def run_as_flow(job: Job) -> "Run":
 def run_batch(
     configs: list[Path], address: str | None, workers: int | None, out: Path | None
 ) -> tuple[list["Outcome"], Path]:
-    with connected(["certeza.flows.batch"]):
+    with connected(lambda: import_module("certeza.flows.batch")):
         from certeza.flows.batch import run_surveys, task_runner
 
         runner = task_runner(address, workers or min(len(configs), os.cpu_count() or 1))
@@ -55,10 +64,17 @@ def serve_surveys(configs: list[Path], cron: str, timezone: str, port: int | Non
     jobs = {folder_name(load_config(config)): Job.of(config) for config in configs}
     if len(jobs) < len(configs):
         raise InputError("Two configurations have the same survey.name. Give each its own.")
-    with connected(["certeza.flows.schedule"], standing=True, port=port) as url:
-        from certeza.flows.schedule import serve_jobs
 
-        print(f"Prefect's UI: {url.removesuffix('/api')}", flush=True)
+    def prepare() -> None:
+        import_module("certeza.flows.schedule").schedule(cron, timezone)
+
+    with connected(prepare, standing=True, port=port) as url:
+        from certeza.flows.schedule import serve_jobs
+        from prefect.settings import get_current_settings
+
+        print(
+            f"Prefect's UI: {get_current_settings().ui_url or url.removesuffix('/api')}", flush=True
+        )
         log.info("Serving %s at “%s” (%s). Ctrl-C stops.", ", ".join(jobs), cron, timezone)
         serve_jobs(jobs, cron, timezone)
 

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 from typing import Any
+from zoneinfo import available_timezones
 
 from certeza.flows.steps import UNSTORED, as_task, notify_webhook, show_summary, with_retries
 from prefect import State, flow, get_run_logger, serve, task
 from prefect.cache_policies import NO_CACHE
-from prefect.schedules import Cron
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.schedules import Cron, Schedule
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
+from certeza.errors import InputError
 from certeza.job import Job
 from certeza.operations.failures import safely
 from certeza.operations.unattended import refresh
@@ -51,12 +54,26 @@ def _attempt(job: Job, force: bool) -> tuple[Path, bool]:
     return run.path, new
 
 
+def schedule(cron: str, timezone: str) -> Schedule:
+    zones = {name.lower(): name for name in available_timezones()}
+    if timezone.lower() not in zones:
+        raise InputError(f"{timezone} is not a time zone. Give one such as America/Santiago.")
+    try:
+        CronSchedule(cron=cron)
+    except ValueError:
+        raise InputError(
+            f'"{cron}" is not a cron expression. Give the minute, hour, day, month and weekday in '
+            'quotes: "0 6 * * 1" is every Monday at six.'
+        ) from None
+    return Cron(cron, timezone=zones[timezone.lower()])
+
+
 def serve_jobs(jobs: dict[str, Job], cron: str, timezone: str) -> None:
     """Keep a deployment for each name, and carry out its runs, each in a new process."""
     deployments: list[Any] = [
         refresh_survey.to_deployment(
             name=name,
-            schedule=Cron(cron, timezone=timezone),
+            schedule=schedule(cron, timezone),
             parameters={"config": str(job.config), "reports": str(job.reports)},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

@@ -1,11 +1,10 @@
 """A Prefect server on loopback. It runs as a process of its own, started by connection.py."""
 
+import asyncio
 import gc
 import os
 import socket
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
 
 
@@ -17,7 +16,7 @@ def main(standing: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    prepare_database()
+    asyncio.run(prepare_database())
     app = create_app(ephemeral=not standing, final=True)
     gc.freeze()
     gc.enable()
@@ -25,18 +24,21 @@ def main(standing: bool) -> None:
     uvicorn.Server(settings).run([listener])
 
 
-def prepare_database() -> None:
-    """Create or upgrade Prefect's database, one server at a time. A new one appears whole."""
+async def prepare_database() -> None:
+    """Create or upgrade Prefect's database, one server at a time."""
     from filelock import FileLock
-    from prefect.server.database.alembic_commands import alembic_upgrade
-    from prefect.settings import (
-        PREFECT_SERVER_DATABASE_CONNECTION_URL,
-        get_current_settings,
-        temporary_settings,
-    )
+    from prefect.server.database import provide_database_interface
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import temporary_database_config
+    from prefect.settings import PREFECT_SERVER_DATABASE_CONNECTION_URL, get_current_settings
     from sqlalchemy import make_url
 
     from certeza.workspace import workspace
+
+    async def migrate() -> None:
+        database = provide_database_interface()
+        await database.create_db()
+        await (await database.engine()).dispose()
 
     home = get_current_settings().home
     home.mkdir(parents=True, exist_ok=True)
@@ -44,17 +46,14 @@ def prepare_database() -> None:
     file = Path(url.database or "")
     with FileLock(home / "certeza.lock"):
         if url.get_backend_name() != "sqlite" or file.exists():
-            alembic_upgrade()
+            await migrate()
             return
+        # Migrations that stop half-way cannot resume, so a new database appears by a rename.
         with workspace(file.parent) as work:
-            draft = url.set(database=str(work / "draft.db"))
-            with temporary_settings({PREFECT_SERVER_DATABASE_CONNECTION_URL: str(draft)}):
-                alembic_upgrade()
-            with closing(sqlite3.connect(work / "draft.db")) as database:
-                database.execute("VACUUM INTO ?", [str(work / "whole.db")])
-            with closing(sqlite3.connect(work / "whole.db")) as database:
-                database.execute("PRAGMA journal_mode = WAL")
-            (work / "whole.db").rename(file)
+            draft = AioSqliteConfiguration(f"{url.drivername}:///{work / file.name}")
+            with temporary_database_config(draft):
+                await migrate()
+            (work / file.name).rename(file)
 
 
 if __name__ == "__main__":

@@ -51,8 +51,7 @@ def failure(state: State[Any]) -> CertezaError:
 
 
 def notify_webhook(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    error = failure(state)
-    notify(Path(flow_run.parameters["config"]).expanduser(), str(error), error.exit_status)
+    notify(Path(flow_run.parameters["config"]).expanduser(), failure(state))
 
 
 def show_summary(run: Run) -> None:

@@ -38,15 +38,11 @@ def run(
         from certeza.flows.launch import run_as_flow
 
         return safely(run_as_flow, job)
+    from certeza.operations.webhook import notifying
     from certeza.pipeline import run_job
 
-    try:
+    with notifying(job.config):
         return safely(run_job, job)
-    except CertezaError as error:
-        from certeza.operations.webhook import notify
-
-        notify(job.config, str(error), error.exit_status)
-        raise
 
 
 def load(folder: Path | str) -> Run:

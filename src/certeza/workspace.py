@@ -1,9 +1,11 @@
 """Temporary folders that do not pile up, even when their owner is killed."""
 
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
@@ -11,15 +13,17 @@ from filelock import FileLock, Timeout
 from certeza.errors import InputError
 
 STAGING = ".certeza-staging-"
+# Waits on a pipe that closes when its owner is done or dead, then removes the folder.
+JANITOR = 'read _; rm -rf "$1" && rm -f "$1.lock"'
 
 
 @contextmanager
 def workspace(parent: Path) -> Iterator[Path]:
-    """A hidden folder that goes when the block ends or, after a kill, at the next run beside it.
+    """A hidden folder that goes when the block ends or its process dies.
 
-    Its owner holds a lock, which the system frees when the owner dies.
+    After a power cut, the next workspace beside it finds its lock free and removes it.
     """
-    work = parent / f"{STAGING}{uuid4().hex}"
+    work = parent.absolute() / f"{STAGING}{uuid4().hex}"
     lock = FileLock(work.with_suffix(".lock"))
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -29,16 +33,15 @@ def workspace(parent: Path) -> Iterator[Path]:
             f"Cannot write in {parent}: {error.strerror}. Choose a folder that you can write in."
         ) from None
     try:
-        for other in parent.glob(f"{STAGING}*.lock"):
+        for other in set(work.parent.glob(f"{STAGING}*.lock")) - {work.with_suffix(".lock")}:
             with suppress(Timeout, OSError), FileLock(other, blocking=False):
-                _remove(other.with_suffix(""))
-        work.mkdir()
-        yield work
+                shutil.rmtree(other.with_suffix(""), ignore_errors=True)
+                other.unlink(missing_ok=True)
+        janitor = ["sh", "-c", JANITOR, "sh", str(work)]
+        with subprocess.Popen(
+            janitor, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+        ):
+            work.mkdir()
+            yield work
     finally:
-        _remove(work)
         lock.release()
-
-
-def _remove(work: Path) -> None:
-    shutil.rmtree(work, ignore_errors=True)
-    work.with_suffix(".lock").unlink(missing_ok=True)

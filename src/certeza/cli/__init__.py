@@ -1,5 +1,6 @@
 """The `certeza` command."""
 
+import gc
 import logging
 import signal
 import sys
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = vars(parser().parse_args(argv))
     command = getattr(commands, str(options.pop("command")))
 
+    # Imports make many objects that last, and collecting among them so often is time wasted.
+    gc.set_threshold(100_000)
     log = logging.getLogger("certeza")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

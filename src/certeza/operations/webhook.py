@@ -3,10 +3,13 @@
 import json
 import logging
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 from certeza.config.operations import Operations
+from certeza.errors import CertezaError
 
 log = logging.getLogger("certeza")
 
@@ -21,15 +24,15 @@ def operations(config: Path) -> Operations:
         return Operations()
 
 
-def notify(config: Path, message: str, status: int) -> None:
-    """`message` must be safe to store. Slack, Mattermost and Teams show the `text` field."""
+def notify(config: Path, failure: CertezaError) -> None:
+    """`text` is the field that chat services show."""
     address = operations(config).webhook
     if address is None:
         return
-    body = {"text": f"certeza failed on {config}: {message}", "config": str(config)}
+    body = {"text": f"certeza failed on {config}: {failure}", "config": str(config)}
     request = Request(
         address,
-        json.dumps(body | {"exit_status": status}).encode(),
+        json.dumps(body | {"exit_status": failure.exit_status}).encode(),
         {"Content-Type": "application/json"},
     )
     try:
@@ -37,3 +40,12 @@ def notify(config: Path, message: str, status: int) -> None:
     except Exception as error:
         # The error's text could hold the address, which is often a secret.
         log.warning("The webhook was not notified (%s).", type(error).__name__)
+
+
+@contextmanager
+def notifying(config: Path) -> Iterator[None]:
+    try:
+        yield
+    except CertezaError as failure:
+        notify(config, failure)
+        raise
