@@ -7,7 +7,6 @@ its own equation is a combination of the published ones. Nothing here uses the p
 
 import numpy as np
 import polars as pl
-from scipy.linalg import orth
 
 LABOUR = ["employed", "unemployed", "inactive"]
 FORMULAS = {
@@ -62,9 +61,11 @@ class Attack:
 
     def recovers(self, targets, published):
         """Those of the target cells that follow. Both are lists of (domain, code, indicator)."""
-        known = orth(np.array(self.given + [self.equation(*each) for each in published]).T, 1e-10)
+        equations = np.array(self.given + [self.equation(*each) for each in published])
+        sizes, directions = np.linalg.eigh(equations.T @ equations)
+        known = directions[:, sizes > 1e-9]
         wanted = [(each, self.equation(*each)) for each in targets]
-        return [each for each, v in wanted if np.abs(v - known @ (known.T @ v)).max() < 1e-8]
+        return [each for each, v in wanted if np.abs(v - known @ (known.T @ v)).max() < 1e-6]
 
 
 def cells(estimates, *conditions):

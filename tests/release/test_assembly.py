@@ -153,11 +153,11 @@ def test_differences_pass_the_gate_only_between_two_published_survey_figures(who
 
 
 def test_a_richer_region_is_higher_and_the_whole_nation_is_not_tested(tmp_path):
-    richer = pl.col("income") * pl.when(pl.col("region") == 1).then(1.6).otherwise(1)
+    richer = pl.col("income") * pl.col("region").replace_strict({1: 1.6, 3: 0.4}, default=1.0)
     frame = ample_survey().with_columns(income=richer, country=1)
     run = survey_run(frame, tmp_path, domains={"region": "region", "breakdowns": ["country"]})
     tests = run.tables["differences"].filter(indicator="income_mean")
-    assert tests["verdict"].to_list()[:3] == ["higher", "lower", "lower"]
+    assert tests["verdict"].to_list()[:3] == ["higher", "unclear", "lower"]
     assert tests.filter(domain="country").select("p_value", "verdict").row() == (None, "unclear")
     first, df = tests.row(0, named=True), made_up.row(run.estimates, "income_mean", "1")["df"]
     assert first["p_value"] == pytest.approx(2 * stats.t.sf(first["difference"] / first["se"], df))

@@ -145,7 +145,7 @@ def test_failed_recoded_and_disjoint_runs_and_bad_correlations_are_refused(round
     with pytest.raises(InputError, match="failed its diagnostics"):
         compare_runs(a, replace(b, manifest=b.manifest | {"passed": False}))
     swapped = b.estimates.with_columns(pl.col("label").replace({"1": "2", "2": "1"}))
-    with pytest.raises(InputError, match='code region differently: "1" is 1 .* and 2'):
+    with pytest.raises(InputError, match=r'code region differently: "1" is 1 .* and 2'):
         compare_runs(a, replace(b, estimates=swapped))
     one, two = (replace(a, estimates=a.estimates.filter(code=code)) for code in "12")
     with pytest.raises(InputError, match="share no domain"):

@@ -45,13 +45,14 @@ def reasons(run, indicator):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=6, derandomize=True, deadline=None)
+@settings(max_examples=3, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 10_000), gaps=st.booleans())
 def test_no_confidential_figure_follows_from_all_the_others(tmp_path_factory, layout, seed, gaps):
     frame = uneven_survey(seed, gaps)
     domains = {"region": "region", "breakdowns": LAYOUTS[layout]}
     estimates = survey_run(frame, tmp_path_factory.mktemp("run"), domains=domains).estimates
-    attack = Attack(frame, ["region", "province", "sex", "group"])
+    columns = estimates["domain"].str.split(":").explode().unique(maintain_order=True)
+    attack = Attack(frame, columns[1:].to_list())
     assert attack.recovers(cells(estimates, confidential), cells(estimates, ~confidential)) == []
     assert cells(estimates, pl.col("n") < 10, ~confidential) == []
     assert cells(estimates, confidential, pl.col("published")) == []

@@ -51,9 +51,9 @@ class Confidentiality(Section):
 
 
 class Sdmx(Section):
-    agency: str = Field("CERTEZA", pattern=r"^[A-Za-z][A-Za-z0-9_\-]*$")
+    agency: str = Field(default="CERTEZA", pattern=r"^[A-Za-z][A-Za-z0-9_\-]*$")
     # By default report.period, where that is written as SDMX asks.
-    time_period: str | None = Field(None, pattern=TIME_PERIOD)
+    time_period: str | None = Field(default=None, pattern=TIME_PERIOD)
 
 
 class Publish(Section):

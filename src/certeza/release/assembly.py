@@ -69,16 +69,12 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
 
 
 def _without_few_rows(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame:
-    """Drop what describes a figure of too few rows, or a domain whose figures all are."""
-    key = [column for column in CELL if column in table.columns]
-    if key[:2] != ["domain", "code"]:
+    """Drop what describes a figure of too few rows. Small-area figures are exempt."""
+    if not set(CELL) <= set(table.columns):
         return table
-    too_few = pl.col("rule").is_in(["few_rows", "no_rows"]).all()
-    emptied = design.group_by(key).agg(too_few=too_few)
-    keep = pl.col("too_few").ne_missing(True)
-    if "method" in table.columns:
-        keep |= is_small_area
-    return table.join(emptied, key, "left", maintain_order="left").filter(keep).drop("too_few")
+    emptied = design.filter(rule="few_rows").select(pl.struct(CELL)).to_series()
+    keep = ~pl.struct(CELL).is_in(emptied.implode())
+    return table.filter(keep | is_small_area if "method" in table.columns else keep)
 
 
 def _descriptions(direct: Direct, config: Config) -> dict[str, pl.DataFrame]:

@@ -28,7 +28,7 @@ def compare_runs(run_a: Run, run_b: Run, correlation: float | None = None) -> pl
         raise InputError("The correlation must lie between -1 and 1. Give one such as 0.5.")
     refuse_incomparable(run_a, run_b)
     rho = float(correlation or 0)
-    figures = _both(*(_figures(run) for run in (run_a, run_b)), [*CELL, "method"])
+    figures = _both(_figures(run_a), _figures(run_b), [*CELL, "method"])
     changes = _tested(_shown(run_a, run_b, figures), rho)
     # After [previous], a posterior blends several rounds, and holds the other run's data too.
     separate = run_a.config.previous is None and run_b.config.previous is None

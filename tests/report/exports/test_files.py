@@ -1,7 +1,9 @@
 import csv
 import subprocess
 import zipfile
+from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -42,6 +44,11 @@ def folder(run, tmp_path_factory):
     return folder
 
 
+def assert_rounded(written, exact):
+    """Equal but for rounding, and empty in the same places."""
+    np.testing.assert_allclose(np.array(written, dtype=float), exact.to_numpy(), rtol=1e-3)
+
+
 def read_sdmx(folder):
     structures = sdmx.read_sdmx(folder / "sdmx-structure.xml")
     message = sdmx.read_sdmx(folder / "sdmx.csv", structure=structures.dataflow["DF_INDICATORS"])
@@ -53,7 +60,7 @@ def test_the_tidy_csv_holds_the_public_figures(run, folder):
     assert table["status"].to_list() == figures["status"].to_list()
     assert table["status"].n_unique() >= 4
     for column in ("estimate", "se", "lower", "upper", "n"):
-        assert table[column].to_list() == pytest.approx(figures[column].to_list(), rel=1e-3)
+        assert_rounded(table[column], figures[column])
     assert table.select("label", "indicator_label").row(0) == ("Total nacional", "Ingreso medio")
     assert set(table.filter(domain="sex")["code"]) == {"-1", "0"}
 
@@ -62,6 +69,7 @@ def test_an_sdmx_library_reads_the_data_against_its_structure(run, folder):
     structures, observations = read_sdmx(folder)
     figures = public_figures(run.estimates)
     assert len({str(each.key) for each in observations}) == figures.height
+    assert_rounded([float(each.value or "nan") for each in observations], figures["estimate"])
     expected = {
         ("published", False): "AF",
         ("published", True): "EF",
@@ -76,8 +84,6 @@ def test_an_sdmx_library_reads_the_data_against_its_structure(run, folder):
         codes |= {name: str(each.value) for name, each in observation.key.values.items()}
         flags = codes["OBS_STATUS"] + codes["CONF_STATUS"]
         assert flags == expected[figure["status"], figure["modelled"]]
-        value = float(observation.value) if observation.value else None
-        assert value == pytest.approx(figure["estimate"], rel=1e-3)
         assert codes["TIME_PERIOD"] == "2021-Q3"
         for name in ("INDICATOR", "DOMAIN", "OBS_STATUS", "CONF_STATUS", "UNIT_MEASURE"):
             assert codes[name] in structures.codelist[f"CL_{name}"].items
@@ -93,7 +99,7 @@ def test_the_workbook_has_real_numbers_and_only_text_besides(run, folder):
     for sheet, figures in zip(workbook.worksheets[2:], tables, strict=True):
         rows = list(sheet.iter_rows(min_row=FIRST_ROW, values_only=True))
         assert [row[1].strip() for row in rows[:2]] == figures["code"].to_list()[:2]
-        assert [row[3] for row in rows] == pytest.approx(figures["estimate"].to_list(), rel=1e-3)
+        assert_rounded([row[3] for row in rows], figures["estimate"])
     formats = {sheet["A1"].value: sheet["D6"].number_format for sheet in workbook.worksheets[2:]}
     assert formats["Cuadro 1. Ingreso medio (moneda local)"] == "#,##0"
     assert formats["Cuadro 6. Tasa de pobreza (%)"] == "#,##0.0%"
@@ -147,3 +153,11 @@ def test_no_suppressed_municipality_is_in_any_file(tmp_path):
     structures, observations = read_sdmx(tmp_path)
     assert len(observations) == table.height
     assert len(structures.structure["DSD_INDICATORS"].dimensions) == 2
+
+
+def test_a_figure_just_under_a_half_is_not_rounded_twice(run, tmp_path):
+    values = {"income_mean": 12216.498, "poverty_rate": 0.2344998, "poor_total": 1500.6}
+    estimate = pl.col("indicator").replace_strict(values, default=pl.col("estimate"))
+    write_exports(replace(run, estimates=run.estimates.with_columns(estimate=estimate)), tmp_path)
+    table = pl.read_csv(tmp_path / "figures.csv").filter(pl.col("indicator").is_in(list(values)))
+    assert table["estimate"].to_list()[:3] == [12216.49, 0.234499, 1501]

@@ -11,24 +11,22 @@ from certeza.results.run import Run
 from certeza.survey.survey import NATIONAL
 
 # Beyond the decimals that are shown. More would only help to subtract one total from another.
-SPARE_DECIMALS = {"rate": 5, "currency": 2, "number": 2, "people": 0}
+SPARE_DECIMALS = {"rate": 3, "currency": 2, "number": 3, "people": 0}
 
 
 def export_table(run: Run, words: Wording) -> pl.DataFrame:
     tests = public_differences(run.estimates, run.tables["differences"]).select(*CELL, "verdict")
     figures = public_figures(run.estimates).join(tests, CELL, "left", maintain_order="left")
 
-    def each(column: str, find: Callable[[str], object], dtype: type = pl.String) -> pl.Expr:
+    def each(column: str, find: Callable[[str], object]) -> pl.Expr:
         found = {value: find(value) for value in figures[column].unique()}
-        return pl.col(column).replace_strict(found, return_dtype=dtype)
+        return pl.col(column).replace_strict(found)
 
     def unit(indicator: str) -> str:
         return words.indicators[indicator]["unit"]
 
-    decimals = each(
-        "indicator", lambda name: words.decimals(name) + SPARE_DECIMALS[unit(name)], int
-    )
-    values = pl.col("estimate", "se", "lower", "upper")
+    shown = each("indicator", lambda name: words.decimals(name) + 2 * (unit(name) == "rate"))
+    spare = each("indicator", lambda name: SPARE_DECIMALS[unit(name)])
     is_nation = pl.col("domain") == NATIONAL
     return figures.select(
         "domain",
@@ -41,7 +39,7 @@ def export_table(run: Run, words: Wording) -> pl.DataFrame:
         "indicator",
         each("indicator", words.indicator).alias("indicator_label"),
         each("indicator", unit).alias("unit"),
-        ((values * 10.0**decimals).round() / 10.0**decimals),
+        *(_rounded(pl.col(name), shown, spare) for name in ("estimate", "se", "lower", "upper")),
         pl.col("cv").round(4),
         "n",
         "status",
@@ -51,6 +49,13 @@ def export_table(run: Run, words: Wording) -> pl.DataFrame:
         against_nation="verdict",
         note=pl.when(pl.col("status") != "published").then(each("rule", words.rule)),
     )
+
+
+def _rounded(value: pl.Expr, shown: pl.Expr, spare: pl.Expr) -> pl.Expr:
+    """Never up to a half, which a spreadsheet would round again, away from the bulletin's figure."""
+    scale, reach = 10.0 ** (shown + spare), (10.0**spare - 1) // 2
+    displayed = (value * 10.0**shown).round() * 10.0**spare
+    return (value * scale).round().clip(displayed - reach, displayed + reach) / scale
 
 
 def title(run: Run) -> str:

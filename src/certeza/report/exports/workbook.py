@@ -17,6 +17,8 @@ from certeza.results.run import Run
 
 INK = "#17324D"
 A4 = 9
+# In points. Not every spreadsheet program fits a row to its wrapped text.
+TWO_LINES = 32
 # Each table's header is on this row, counted from 0, below its title, definition and source.
 HEADER = 4
 # For each column of a table: the message that heads it, and its width.
@@ -25,10 +27,10 @@ COLUMNS = {
     "code": ("code", 9),
     "label": ("domain", 28),
     "estimate": ("obs_value", 13),
-    "lower": ("lower_bound", 13),
-    "upper": ("upper_bound", 13),
+    "lower": ("lower_bound", 15),
+    "upper": ("upper_bound", 15),
     "se": ("std_error", 13),
-    "cv": ("cv", 13),
+    "cv": ("cv", 15),
     "n": ("n", 14),
     "status": ("status", 17),
     "method": ("method", 25),
@@ -76,6 +78,7 @@ class _Book:
         self._header(sheet, [("sheet", 14), ("indicator", 48), ("definition", 90)])
         link, wrapped = self.style(font_color=INK, underline=1, valign="top"), self._wrapped()
         for row, (name, indicator) in enumerate(indicators.items(), HEADER + 1):
+            sheet.set_row(row, TWO_LINES)
             sheet.write_url(row, 0, f"internal:'{name}'!A1", link, name)
             sheet.write_string(row, 1, _plain(words.indicator(indicator)), wrapped)
             sheet.write_string(row, 2, words.definition(indicator), wrapped)
@@ -94,6 +97,7 @@ class _Book:
             },
         }
         for row, note in enumerate(notes.items(), HEADER + 1):
+            sheet.set_row(row, TWO_LINES)
             for column, text in enumerate(note):
                 sheet.write_string(row, column, text, self._wrapped())
 
@@ -119,6 +123,8 @@ class _Book:
                 if value is not None:
                     write(row, place, value if is_number else _plain(value), style)
         sheet.autofilter(HEADER, 0, HEADER + rows.height, len(COLUMNS) - 1)
+        # On paper the notes would shrink the figures past reading.
+        sheet.print_area(0, 0, HEADER + rows.height, len(COLUMNS) - 2)
         sheet.freeze_panes(HEADER + 1, 0)
         sheet.ignore_errors({"number_stored_as_text": "B1:C1048576"})
 
@@ -132,6 +138,7 @@ class _Book:
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         sheet.repeat_rows(HEADER)
+        sheet.set_row(HEADER, TWO_LINES)
         return sheet
 
     def _header(
@@ -143,7 +150,7 @@ class _Book:
                 font_color="white",
                 bg_color=INK,
                 text_wrap=True,
-                valign="top",
+                valign="vcenter",
                 align="right" if numeric and numeric[place] else "left",
                 indent=int(message == "status"),
             )
