@@ -6,10 +6,9 @@ from certeza.config.release import Publish
 from certeza.release.frames import CELL, listed_in
 
 method = pl.col("method")
-# The log scale serves the income model, and means little to the public.
-publishable = (method == "direct").any().over("indicator") & (
-    pl.col("indicator") != "log_income_mean"
-)
+# Neither a model's own parameters nor the log scale mean much to the public.
+_has_own_figure = method.is_in(["direct", "small_area"]).any().over("indicator")
+publishable = _has_own_figure & (pl.col("indicator") != "log_income_mean")
 
 
 def choose(estimates: pl.DataFrame, withheld: pl.DataFrame, settings: Publish) -> pl.DataFrame:

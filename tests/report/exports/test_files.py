@@ -161,3 +161,20 @@ def test_a_figure_just_under_a_half_is_not_rounded_twice(run, tmp_path):
     write_exports(replace(run, estimates=run.estimates.with_columns(estimate=estimate)), tmp_path)
     table = pl.read_csv(tmp_path / "figures.csv").filter(pl.col("indicator").is_in(list(values)))
     assert table["estimate"].to_list()[:3] == [12216.49, 0.234499, 1501]
+
+
+@pytest.mark.parametrize(
+    ("rows", "sections", "statuses"),
+    [
+        (6, {}, {"confidential"}),
+        (900, {"domains": {}, "design": {"weight": False, "psu": False}}, {"not available"}),
+        (900, {"regions": ["9"]}, {"weak"}),
+    ],
+    ids=["tiny survey", "no design and no regions", "only an unsampled area"],
+)
+def test_unusual_runs_are_exported(tmp_path, rows, sections, statuses):
+    area = modelled("small_area", "poverty_rate", {"9": (0.3, 0.01)}, synthetic=True)
+    fits = fits_of(area) if "regions" in sections else None
+    frame = ample_survey().gather_every(7).head(rows).with_columns(psu=pl.int_range(pl.len()))
+    write_exports(survey_run(frame, tmp_path, fits, **sections), tmp_path)
+    assert statuses <= set(pl.read_csv(tmp_path / "figures.csv")["status"])

@@ -52,7 +52,7 @@ def export_table(run: Run, words: Wording) -> pl.DataFrame:
 
 
 def _rounded(value: pl.Expr, shown: pl.Expr, spare: pl.Expr) -> pl.Expr:
-    """Never up to a half, which a spreadsheet would round again, away from the bulletin's figure."""
+    """Never up to a half, which a spreadsheet would round again, unlike the bulletin."""
     scale, reach = 10.0 ** (shown + spare), (10.0**spare - 1) // 2
     displayed = (value * 10.0**shown).round() * 10.0**spare
     return (value * scale).round().clip(displayed - reach, displayed + reach) / scale

@@ -19,6 +19,7 @@ INK = "#17324D"
 A4 = 9
 # In points. Not every spreadsheet program fits a row to its wrapped text.
 TWO_LINES = 32
+WIDEST = 50
 # Each table's header is on this row, counted from 0, below its title, definition and source.
 HEADER = 4
 # For each column of a table: the message that heads it, and its width.
@@ -29,7 +30,7 @@ COLUMNS = {
     "estimate": ("obs_value", 13),
     "lower": ("lower_bound", 15),
     "upper": ("upper_bound", 15),
-    "se": ("std_error", 13),
+    "se": ("std_error", 15),
     "cv": ("cv", 15),
     "n": ("n", 14),
     "status": ("status", 17),
@@ -112,6 +113,9 @@ class _Book:
         formats |= {"cv": "0.0%", "n": "#,##0"}
         self._header(sheet, list(COLUMNS.values()), [column in formats for column in COLUMNS])
         for place, column in enumerate(COLUMNS):
+            if column in ("domain_label", "code", "label"):
+                longest = max(rows[column].str.len_chars())
+                sheet.set_column(place, place, min(max(COLUMNS[column][1], longest + 4), WIDEST))
             is_number = column in formats
             write = sheet.write_number if is_number else sheet.write_string
             style = self.style(
