@@ -52,8 +52,10 @@ class ChangeProse(Prose):
 
 def write_comparison(run_a: Run, run_b: Run, out: Path, correlation: float | None) -> Path:
     """Write round B minus round A to a new folder, in B's language. Returns the page."""
-    run_b = relabel(run_b)
     changes = compare_runs(run_a, run_b, correlation)
+    run_b = relabel(run_b)
+    labels = run_b.estimates.select("domain", "code", "label").unique(["domain", "code"])
+    changes = changes.update(labels, on=["domain", "code"])
     words, figures = ChangeProse(run_b), _change_figures(changes, run_a, run_b)
     splits = [split for split in [figures.regions, *figures.breakdowns] if split]
     tabled = [
@@ -116,12 +118,12 @@ def _findings(
             after=words.figure(name, row["after"]),
             change=f"{words.quoted(figure)} {words.change_unit(name)}".strip(),
         )
-        found.append(Finding(words.indicator(name), text))
+        found.append(Finding(words.indicator(name), [text]))
     for split in splits:
         if not split.is_crossing and published(split.of(figures.headline)):
-            sentences = " ".join(filter(None, (_moves(split, n, words) for n in figures.headline)))
-            text = sentences or words("comparison.nothing_moved")
-            found.append(Finding(words.partition(split.domain), text))
+            moves = [text for name in figures.headline if (text := _moves(split, name, words))]
+            told = moves or [words("comparison.nothing_moved")]
+            found.append(Finding(words.partition(split.domain), told))
     return found
 
 

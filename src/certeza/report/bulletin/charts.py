@@ -1,6 +1,5 @@
 """Interval charts. Each is a table with a strip of SVG in every row, so it reflows and prints."""
 
-import math
 from dataclasses import dataclass
 
 from certeza.report.bulletin.figures import Figure, published, ranked
@@ -12,7 +11,7 @@ ROWS = 40
 # Fewer groups than this, such as age bands, read better in their own order.
 RANK_FROM = 9
 # How many characters of labels fit along the axis on a phone.
-AXIS_CHARACTERS = 24
+AXIS_CHARACTERS = 22
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,13 @@ class Chart:
     # In the order of their codes, which says nothing of their values.
     withheld: list[Figure]
     reference: float | None
-    ticks: list[float]
-    labels: list[str]
+    ends: tuple[float, float]
+    # Each grid line with its label.
+    ticks: dict[float, str]
 
     def x(self, value: float) -> str:
-        return f"{100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.1f}%"
+        low, high = self.ends
+        return f"{100 * (value - low) / (high - low):.1f}%"
 
 
 def interval_chart(
@@ -44,9 +45,18 @@ def interval_chart(
     indicator = rows[0].indicator
     drawn = [reference, *(value for row in rows for value in (row.lower, row.estimate, row.upper))]
     values = [value for value in drawn if value is not None]
-    axis = ticks(min(values), max(values), 6)
-    labels = tick_labels(axis, words.indicators[indicator]["unit"], words)
-    every = math.ceil(sum(len(label) + 1 for label in labels) / AXIS_CHARACTERS)
-    labels = [label if at % every == 0 else "" for at, label in enumerate(labels)]
+    margin = (max(values) - min(values)) / 20 or abs(values[0]) / 20 or 1
+    ends = min(values) - margin, max(values) + margin
     withheld = [figure for figure in figures if figure.estimate is None]
-    return Chart(indicator, rows, skipped, withheld, reference, axis, labels)
+    grid = _grid(*ends, words.indicators[indicator]["unit"], words)
+    return Chart(indicator, rows, skipped, withheld, reference, ends, grid)
+
+
+def _grid(low: float, high: float, unit: str, words: Wording) -> dict[float, str]:
+    """The finest whose labels fit."""
+    for steps in range(8, 2, -1):
+        inside = [tick for tick in ticks(low, high, steps) if low <= tick <= high]
+        labels = tick_labels(inside, unit, words)
+        if len(labels) <= 3 or len(" ".join(labels)) <= AXIS_CHARACTERS:
+            break
+    return dict(zip(inside, labels, strict=True))

@@ -23,7 +23,7 @@ REGIONS_TOLD = 10
 
 class Finding(NamedTuple):
     subject: str
-    text: str
+    paragraphs: list[str]
 
 
 def key_findings(figures: Figures, words: Prose) -> list[Finding]:
@@ -38,8 +38,8 @@ def key_findings(figures: Figures, words: Prose) -> list[Finding]:
                 for name in figures.headline
                 if (text := _differences(split, name, words))
             ]
-            found.append(Finding(words.partition(split.domain), " ".join(sentences[:2])))
-    return [finding for finding in found if finding.text]
+            found.append(Finding(words.partition(split.domain), sentences[:2]))
+    return [finding for finding in found if any(finding.paragraphs)]
 
 
 def commentary(regions: Split, indicator: str, words: Prose) -> str:
@@ -52,9 +52,11 @@ def commentary(regions: Split, indicator: str, words: Prose) -> str:
         high=f"{words.quoted(order[0])} ({order[0].label})",
     )
     if differences := _differences(regions, indicator, words):
-        return f"{text} {words.say('tests_show', finding=differences)}"
-    if any(figure.verdict for figure in order):
-        return f"{text} {words.say('tests_unclear')}"
+        text += " " + words.say("tests_show", finding=differences)
+    elif any(figure.verdict for figure in order):
+        text += " " + words.say("tests_unclear")
+    if any(figure.modelled and not figure.verdict for figure in order):
+        text += " " + words.say("tests_spare_models")
     return text
 
 
@@ -65,13 +67,13 @@ def _national(figures: Figures, nation: Split, words: Prose) -> list[Finding]:
         if name in figures.indicators and (name != "population_total" or name in figures.headline):
             sentences = topics.setdefault(words.indicators[name]["topic"], [])
             sentences += [_level(figure, words) for figure in published(nation[name])]
-    return [Finding(words.topic(topic), " ".join(told)) for topic, told in topics.items()]
+    return [Finding(words.topic(topic), [" ".join(told)]) for topic, told in topics.items()]
 
 
 def _regional(figures: Figures, regions: Split, words: Prose) -> list[Finding]:
     by_region = list(zip(*(regions[name] for name in figures.headline), strict=True))
     return [
-        Finding(own[0].label, " ".join(_level(figure, words) for figure in published(own)))
+        Finding(own[0].label, [" ".join(_level(figure, words) for figure in published(own))])
         for own in by_region[:REGIONS_TOLD]
     ]
 

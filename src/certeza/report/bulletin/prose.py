@@ -29,6 +29,11 @@ class Prose(Wording):
         """A figure never leaves its marks behind."""
         return self.figure(figure.indicator, figure.estimate) + figure.mark
 
+    def unit(self, indicator: str) -> str:
+        """A built-in count's name already says that it counts people."""
+        row = self.indicators[indicator]
+        return "" if row["unit"] == "people" and row["topic"] != "user" else super().unit(indicator)
+
     def with_unit(self, indicator: str) -> str:
         name, unit = self.indicator(indicator), self.unit(indicator)
         return f"{name} ({unit})" if unit else name
