@@ -1,9 +1,10 @@
 PYTHON ?= python3
+PEERS_PYTHON ?= >=3.12
 BIN := .venv/bin
 # uv installs in seconds what takes pip minutes.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/installed
 	$(BIN)/certeza demo
@@ -15,6 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The peers need Python 3.12 or later. SHARED holds data/ and baseline/; see docs/benchmarks.md.
+benchmark: .venv/installed
+	$(BIN)/uv venv --quiet --allow-existing --python '$(PEERS_PYTHON)' .venv/peers
+	$(BIN)/uv pip install --quiet --python .venv/peers --compile-bytecode -c constraints.txt \
+		-r benchmarks/requirements.txt -e .
+	$(BIN)/python benchmarks/run.py --shared '$(SHARED)' --peers .venv/peers/bin/python $(OPTIONS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
