@@ -45,7 +45,7 @@ def static_text(*names: str) -> str:
 
 
 def chart_library() -> Path:
-    """Vega and Vega-Lite as one script. Bundling takes seconds, so it is done once."""
+    """One script that defines `vegaEmbed`. Bundling takes seconds, so it is done once."""
     path = cache_folder() / f"vega-lite-{version('vl-convert-python')}.js"
     if not path.exists():
         import vl_convert
@@ -53,6 +53,7 @@ def chart_library() -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch) / path.name
-            draft.write_text(vl_convert.javascript_bundle(), encoding="utf-8")
+            bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+            draft.write_text(bundle, encoding="utf-8")
             draft.replace(path)
     return path

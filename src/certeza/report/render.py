@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from certeza.report.bulletin.labels import relabel
+from certeza.report.bulletin.page import write_public
 from certeza.report.technical.site import write_technical
 from certeza.results.run import Run
 
 
 def render(run: Run, folder: Path) -> None:
     """Write the technical report and, if the run passed its diagnostics, `public/`."""
-    write_technical(run, folder)
+    write_technical(relabel(run), folder)
     if run.passed:
-        from certeza.report.bulletin.page import write_public
-
         write_public(run, folder / "public")

@@ -42,28 +42,30 @@ const charts = (() => {
   const views = new Map();
   const waiting = new Set();
 
-  function runtime(spec) {
-    const key = JSON.stringify(spec);
-    if (!compiled.has(key)) {
-      const autosize = { type: "fit", contains: "padding" };
-      const whole = { ...spec, config, autosize, padding: 2, width: 100, height: 100 };
-      compiled.set(key, vegaLite.compile(whole).spec);
-    }
-    return vega.parse(compiled.get(key));
-  }
-
-  // Without their fit, views would grow to hold their axes.
-  const fit = (view, element) => view.width(element.clientWidth).height(element.clientHeight);
+  const size = (element) => ({ width: element.clientWidth, height: element.clientHeight });
 
   async function draw(element) {
     waiting.delete(element);
     const values = JSON.parse(element.closest("[data-values]").dataset.values);
     const { spec, data, renderer = "svg" } = builders[element.dataset.chart](values, element);
-    const view = new vega.View(runtime(spec), { renderer, logLevel: vega.Warn });
-    view.initialize(element.appendChild(document.createElement("div")));
-    element.firstChild.ariaHidden = "true";
-    for (const [name, rows] of Object.entries(data)) view.data(name, rows);
-    await fit(view, element).runAsync();
+    const key = JSON.stringify(spec);
+    const frame = { config, padding: 2, width: 1, height: 1, autosize: { type: "fit", contains: "padding" } };
+    const holder = element.appendChild(document.createElement("div"));
+    holder.ariaHidden = "true";
+    const { view } = await vegaEmbed(holder, compiled.get(key) ?? { ...spec, ...frame }, {
+      mode: compiled.has(key) ? "vega" : "vega-lite",
+      patch(empty) {
+        compiled.set(key, empty);
+        const sets = empty.data.map((set) => (data[set.name] ? { ...set, values: data[set.name] } : set));
+        return { ...empty, data: sets, ...size(element) };
+      },
+      renderer,
+      actions: false,
+      defaultStyle: false,
+      hover: false,
+      // Errors only: Vega warns of every empty layer, such as an interval that cannot be estimated.
+      logLevel: 1,
+    });
     views.set(element, view);
     element.dataset.drawn = "";
   }
@@ -83,7 +85,8 @@ const charts = (() => {
   addEventListener("resize", () => {
     if (width === innerWidth) return;
     width = innerWidth;
-    views.forEach((view, element) => fit(view, element).runAsync());
+    views.forEach((view, element) =>
+      view.width(element.clientWidth).height(element.clientHeight).runAsync());
   });
   addEventListener("beforeprint", () => waiting.forEach(draw));
   addEventListener("DOMContentLoaded", () => {

@@ -27,7 +27,7 @@ class Diagnostics(Section):
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
-        checks = self.run.diagnostics
+        self.checks = checks = self.run.diagnostics.fill_nan(None)
         of_quantities = checks.filter(pl.col("domain").is_not_null())
         # A check of a whole call concerns each domain in that call.
         of_calls = (
@@ -41,8 +41,8 @@ class Diagnostics(Section):
 
     def content(self, page: Page) -> dict[str, Any] | None:
         if page.is_first:
-            summary = rows(_summarise(self.run.diagnostics))
-            failures = rows(self.run.diagnostics.filter(verdict="fail"))
+            summary = rows(_summarise(self.checks))
+            failures = rows(self.checks.filter(verdict="fail"))
         else:
             summary, failures = self.summaries[page.key], self.failures[page.key]
         if not summary:

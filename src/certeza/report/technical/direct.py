@@ -3,6 +3,7 @@
 from typing import Any
 
 import polars as pl
+from markupsafe import Markup
 
 from certeza.report.technical.page import (
     NATION,
@@ -14,6 +15,7 @@ from certeza.report.technical.page import (
     grouped,
     rows,
 )
+from certeza.report.technical.text import form
 
 # More columns than these do not fit on A4, and more groups than these make the page slow.
 WIDEST_TABLE = 6
@@ -28,12 +30,21 @@ class Direct(Section):
         self.nation = {row.indicator: row.estimate for row in _direct(Page(report, NATION))}
 
     def content(self, page: Page) -> dict[str, Any] | None:
-        topics: dict[str, list[Row]] = {}
+        say, beside_nation = self.say, bool(self.nation) and not page.is_first
+        topics: dict[str, list[tuple[Row, Markup, int]]] = {}
+        # Each reason is given once, below the table, under its number.
+        notes: dict[str, int] = {}
         for row in _direct(page):
-            topics.setdefault(self.say.indicators[row.indicator]["topic"], []).append(row)
-        return (
-            {"topics": topics, "nation": {} if page.is_first else self.nation} if topics else None
-        )
+            figure = form(say.scales[row.indicator])
+            cells = figure * 4 + form((1, 0)) * 2 + form((1, 1)) + form((100, 1))
+            values = [row.estimate, row.se, row.lower, row.upper, row.n, row.df, row.deff, row.cv]
+            if beside_nation:
+                cells, values = cells + figure, [*values, self.nation.get(row.indicator)]
+            why = say.why(row)
+            note = notes.setdefault(why, len(notes) + 1) if why else 0
+            topic = say.indicators[row.indicator]["topic"]
+            topics.setdefault(topic, []).append((row, say.fill(cells, values), note))
+        return {"topics": topics, "nation": beside_nation, "notes": notes} if topics else None
 
 
 def _direct(page: Page) -> list[Row]:

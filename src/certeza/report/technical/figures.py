@@ -16,9 +16,10 @@ from certeza.report.technical.page import (
     region_link,
 )
 
-# Beyond these, charts show ranks in place of names, and the table of regions starts folded.
+# With more regions, charts show ranks in place of names and the table starts folded.
 MOST_NAMED = 60
-MOST_UNFOLDED = 60
+# With more, the folded table stays out of a printed copy.
+MOST_PRINTED = 500
 
 
 def leading(page: Page) -> list[Row]:
@@ -99,7 +100,7 @@ class Regions(Section):
             "regions": regions,
             "charts": {name: chart for name, chart in charts.items() if len(chart["rows"]) > 1},
             "named": len(regions) <= MOST_NAMED,
-            "folded": len(regions) > MOST_UNFOLDED,
+            "printed": len(regions) <= MOST_PRINTED,
             "modelled": sorted({row.method for row in figures} - {"direct"}),
             "verdict": self._precision(figures),
         }

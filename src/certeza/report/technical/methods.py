@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from certeza.report.technical.page import ByDomain, Page, Report, Row, Section
+from certeza.report.technical.page import ByDomain, Page, Report, Row, Section, grouped
 from certeza.report.technical.text import Text
 from certeza.survey.survey import NATIONAL
 
@@ -18,15 +18,15 @@ class Methods(Section):
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         sensitive = self.run.tables["sensitivity"].filter("matters")
-        self.sensitive = ByDomain(sensitive.select("domain", "code", "indicator"))
+        self.sensitive = ByDomain(sensitive.select("domain", "code", "indicator", "alternative"))
 
     def content(self, page: Page) -> dict[str, Any] | None:
-        sensitive = {row.indicator for row in self.sensitive[page.key]}
+        sensitive = grouped(self.sensitive[page.key], "indicator")
         groups = [
             (
                 indicator,
                 list(zip(methods.values(), _positions(list(methods.values())), strict=True)),
-                " ".join(explain(self.say, methods, indicator in sensitive)),
+                " ".join(explain(self.say, methods, sensitive.get(indicator, []))),
             )
             for indicator, methods in page.estimates.items()
             if len(methods) > 1 and any(row.estimate is not None for row in methods.values())
@@ -34,8 +34,11 @@ class Methods(Section):
         return {"groups": groups} if groups else None
 
 
-def explain(say: Text, methods: Mapping[str, Row], prior_matters: bool) -> Iterator[str]:
-    """Sentences about the methods that have both an estimate and an error."""
+def explain(say: Text, methods: Mapping[str, Row], shifts: list[Row]) -> Iterator[str]:
+    """Sentences about the methods that have both an estimate and an error.
+
+    `shifts` are the other priors that would move the Bayesian estimate.
+    """
     usable = {name: row for name, row in methods.items() if row.se and row.lower is not None}
     direct, bayes = usable.get("direct"), usable.get("bayes")
     textbook, pooled = usable.get("bayes_unweighted"), usable.get("small_area")
@@ -43,7 +46,9 @@ def explain(say: Text, methods: Mapping[str, Row], prior_matters: bool) -> Itera
     def ratio(first: Row, second: Row) -> float:
         return (first.upper - first.lower) / (second.upper - second.lower)
 
-    if textbook and bayes:
+    # A strong prior pulls the textbook fit as well, and would pass for an effect of the design.
+    strong_prior = any(row.alternative in ("weak", "this_round") for row in shifts)
+    if textbook and bayes and not strong_prior:
         # Without a direct estimate, as for a variance, the design-based model stands for it.
         weighted = direct or bayes
         shift = (weighted.estimate - textbook.estimate) / weighted.se
@@ -59,7 +64,7 @@ def explain(say: Text, methods: Mapping[str, Row], prior_matters: bool) -> Itera
             yield say("technical.wider", ratio=say.number(wider, 1))
     if direct and bayes:
         shift = abs(bayes.estimate - direct.estimate) / direct.se
-        if prior_matters:
+        if shifts:
             yield say("technical.bayes_prior", shift=say.number(shift, 2))
         elif not textbook or shift >= NOTABLE_SHIFT:
             yield say("technical.bayes_agrees", shift=say.number(shift, 2))

@@ -28,7 +28,7 @@ MAIN = [
     "unemployment_rate",
 ]
 # Lists that could run to thousands of rows stop here, and name the file that holds the rest.
-LONGEST_LIST = 60
+LONGEST_LIST = 25
 
 
 def rows(table: pl.DataFrame) -> list[Row]:
@@ -83,9 +83,8 @@ class Report:
 
         direct = estimates.filter(method="direct")["indicator"].unique(maintain_order=True)
         own = [name for name in direct if self.say.indicators[name]["topic"] == "user"]
-        self.direct_indicators: list[str] = direct.to_list()
-        self.main = ([name for name in MAIN if name in direct] + own)[: len(MAIN)]
-        self.main = self.main or self.direct_indicators
+        wanted = run.config.report.headline or MAIN + own
+        self.main = [name for name in wanted if name in direct][: len(MAIN)] or direct.to_list()
 
     def in_order(self, table: pl.DataFrame) -> pl.DataFrame:
         """The rows about indicators, in reporting order and then by method."""

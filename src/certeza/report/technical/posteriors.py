@@ -1,11 +1,18 @@
 """Each parameter's posterior: its summary, and the charts of its chains."""
 
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
+from markupsafe import Markup
 
 from certeza.report.technical import packing
-from certeza.report.technical.page import ByDomain, Page, Report, Section, grouped
+from certeza.report.technical.page import ByDomain, Page, Report, Row, Section, grouped
+from certeza.report.technical.text import form
+
+SUMMARY = attrgetter(
+    "mean", "mcse", "sd", "lower", "q25", "q50", "q75", "upper", "ess_bulk", "ess_tail", "r_hat"
+)
 
 
 class Posteriors(Section):
@@ -45,7 +52,7 @@ class Posteriors(Section):
         parameters = [
             (
                 indicator,
-                fits,
+                [(fit.method, self._summary(fit)) for fit in fits],
                 {
                     "unit": self.say.indicators[indicator]["unit"],
                     "draws": self.report.config.sampler.draws,
@@ -56,3 +63,14 @@ class Posteriors(Section):
             for indicator, fits in grouped(self.posteriors[page.key], "indicator").items()
         ]
         return {"parameters": parameters} if parameters else None
+
+    def _summary(self, fit: Row) -> Markup:
+        factor, decimals = scale = self.say.scales[fit.indicator]
+        return self.say.fill(
+            form(scale)
+            + form((factor, decimals + 1))
+            + form(scale) * 6
+            + form((1, 0)) * 2
+            + form((1, 3)),
+            SUMMARY(fit),
+        )

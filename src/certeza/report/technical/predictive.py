@@ -1,5 +1,6 @@
 """Posterior predictive checks, with a verdict in words for each check and each model."""
 
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -15,6 +16,7 @@ from certeza.report.technical.page import (
     Verdict,
     grouped,
 )
+from certeza.report.technical.text import Scale, form
 
 HEIGHTS = ["observed", "lower", "median", "upper"]
 # What a misfit does and does not affect, by the kind of a user's model.
@@ -80,7 +82,7 @@ class Predictive(Section):
         misfit = "normal_misfits" if meaning in ("income", "normal") else "model_misfits"
         finding = misfit if failed else "model_fits"
         shares = [
-            [say.parameter(row.indicator), *(round(getattr(row, each), 4) for each in HEIGHTS)]
+            [self._category(row), *(round(getattr(row, each), 4) for each in HEIGHTS)]
             for row in checks
             if row.statistic == "share"
         ]
@@ -93,6 +95,8 @@ class Predictive(Section):
             else "",
             "checks": [(row, self._statistic(row), self._scale(row)) for row in checks],
             "shares": shares,
+            # Even the fullest bin is empty in some replicates.
+            "little_power": any(not max(row.lower_shares) for row in densities),
             "densities": [
                 (
                     row.scale,
@@ -103,17 +107,17 @@ class Predictive(Section):
             ],
         }
 
+    def _category(self, row: Row) -> str:
+        category = row.indicator.removeprefix(f"{row.model.removeprefix('user-')}.")
+        return self.say.parameter(category) if category == row.indicator else category
+
     def _bins(self, row: Row, indicator: str) -> Markup:
         """The rows of a histogram's table: where each bin starts, and its percentages."""
-        cells = self.say.cells
         scale = self.say.scales["income_mean" if row.scale == "currency" else indicator]
-        shares = zip(*(getattr(row, f"{name}_shares") for name in HEIGHTS), strict=True)
-        return Markup(
-            "".join(
-                f"<tr>{cells(scale, edge)}{cells((100, 1), *each)}"
-                for edge, each in zip(row.edges, shares, strict=False)
-            )
-        )
+        columns = [row.edges[:-1], *(getattr(row, f"{name}_shares") for name in HEIGHTS)]
+        line = "<tr>" + form(scale) + form((100, 1)) * len(HEIGHTS)
+        values = list(chain.from_iterable(zip(*columns, strict=True)))
+        return self.say.fill(line * len(columns[0]), values)
 
     def _statistic(self, row: Row) -> str:
         say = self.say
@@ -125,7 +129,7 @@ class Predictive(Section):
             name = say(f"predictive.{row.statistic}")
         return f"{name} (%)" if row.unit == "rate" else name
 
-    def _scale(self, row: Row) -> tuple[int, int]:
+    def _scale(self, row: Row) -> Scale:
         if row.unit == "rate":
             return 100, 2
         if row.unit == "currency":

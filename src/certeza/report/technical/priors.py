@@ -3,20 +3,24 @@
 from typing import Any
 
 import polars as pl
+from markupsafe import Markup
 
 from certeza.bayes.sensitivity import SHIFT_THAT_MATTERS
+from certeza.report.language import EMPTY
 from certeza.report.technical import packing
 from certeza.report.technical.page import (
     LONGEST_LIST,
     ByDomain,
     Page,
     Report,
+    Row,
     Section,
     Verdict,
     grouped,
     region_link,
     rows,
 )
+from certeza.report.technical.text import form
 
 CURVES = ["prior", "likelihood", "posterior"]
 ALTERNATIVES = ["flat", "weak", "weaker", "stronger", "this_round"]
@@ -58,15 +62,26 @@ class Priors(Section):
                 for row in curves
             ],
             "alternatives": self.alternatives,
-            "shifts": {
-                name: {row.alternative: row for row in each} for name, each in shifts.items()
-            },
+            "shifts": {name: self._shifts(page, name, each) for name, each in shifts.items()},
             "sensitive": sensitive,
             "conflicts": conflicts,
             "flagged": flagged[:LONGEST_LIST],
             "flagged_count": len(flagged),
             "verdict": self._verdict(sensitive, list(conflicts), len(flagged), bool(shifts)),
         }
+
+    def _shifts(self, page: Page, indicator: str, tried: list[Row]) -> Markup:
+        """Cells with the estimate, then its value and its shift under each other prior."""
+        figure, found = form(self.say.scales[indicator]), {row.alternative: row for row in tried}
+        cells, values = figure, [page.estimates[indicator]["bayes"].estimate]
+        for name in self.alternatives:
+            if row := found.get(name):
+                style = "shift flagged" if row.matters else "shift"
+                cells += f'{figure}<td class="{style}">({{:z_.2f}})'
+                values += [row.estimate, row.shift]
+            else:
+                cells += f"<td>{EMPTY}<td>"
+        return self.say.fill(cells, values)
 
     def _previous(self) -> str:
         say, previous = self.say, self.report.config.previous
@@ -111,7 +126,8 @@ class Priors(Section):
             if names
         ]
         if has_figures and not sentences:
-            sentences.append(say("prior.robust", limit=say.number(SHIFT_THAT_MATTERS, 1)))
+            key = "prior.robust_nation" if regions else "prior.robust"
+            sentences.append(say(key, limit=say.number(SHIFT_THAT_MATTERS, 1)))
         if regions:
             sentences.append(say("prior.flagged_count", count=say.number(regions)))
         if not sentences:

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from certeza.report.technical.page import Page, Section
+from certeza.report.technical.page import Page, Section, rows
 
 
 class Data(Section):
@@ -12,12 +12,15 @@ class Data(Section):
     def content(self, page: Page) -> dict[str, Any] | None:
         if not page.is_first:
             return None
-        say = self.say
-        findings = [
-            say(f"finding.{row['reason']}", **row | {"count": say.number(row["count"])})
-            for row in self.run.tables["findings"].iter_rows(named=True)
-        ]
+        findings = [(self._topic(row.topic), row) for row in rows(self.run.tables["findings"])]
         return {"sample": self.run.manifest["sample"], "findings": findings}
+
+    def _topic(self, name: str) -> str:
+        if settings := self.report.config.indicators.get(name):
+            return settings.label or name
+        if name in ("design", "domains", "extreme_poverty"):
+            return self.say(f"provenance.topic_{name}")
+        return self.say.topic(name)
 
 
 class Reproduction(Section):

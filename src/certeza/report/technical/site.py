@@ -18,6 +18,7 @@ from certeza.report.technical.posteriors import Posteriors
 from certeza.report.technical.predictive import Predictive
 from certeza.report.technical.priors import Priors
 from certeza.report.technical.provenance import Data, Reproduction
+from certeza.report.technical.small_areas import SmallAreas
 from certeza.results.run import Run
 
 # A further section is one entry here, and one in ASSETS if it has charts of its own.
@@ -28,6 +29,7 @@ SECTIONS: list[type[Section]] = [
     Direct,
     Breakdowns,
     Empty,
+    SmallAreas,
     Posteriors,
     Diagnostics,
     Predictive,
@@ -42,7 +44,12 @@ ASSETS = {
         "technical/static/tables.css",
         "technical/static/charts.css",
     ],
-    "report.js": ["static/charts.js", "technical/static/plots.js", "technical/static/search.js"],
+    "report.js": [
+        "static/charts.js",
+        "technical/static/plots.js",
+        "technical/static/scatter.js",
+        "technical/static/search.js",
+    ],
 }
 
 

@@ -1,9 +1,11 @@
 """The wording that only the technical report needs: finer figures, and names of models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
+from types import MappingProxyType
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from certeza.report.language import EMPTY, catalogue
 from certeza.report.wording import Wording
@@ -14,20 +16,33 @@ MARKS = {"reliable": "", "weak": "*", "unreliable": "†"}
 # Replicates number a thousand, so a smaller probability is known only to be small.
 LEAST_P = 0.002
 
+# What a number is multiplied by (1, or 100 for a percentage), and its decimals.
+Scale = tuple[int, int]
+
+
+@cache
+def form(scale: Scale) -> str:
+    """The format of one table cell."""
+    factor, decimals = scale
+    return f"<td>{{:z_.{decimals}{'%' if factor == 100 else 'f'}}}"
+
+
+class _Empty:
+    def __format__(self, _: str) -> str:
+        return EMPTY
+
 
 class Text(Wording):
+    statuses = MappingProxyType({"reliable": "good", "weak": "caution", "unreliable": "bad"})
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.names = {name: self.indicator(name) for name in self.indicators}
         self.methods = {name: self.method(name) for name in METHODS}
-        self._labels: dict[tuple[str, str, bool], Markup] = {}
+        self.qualities = {name: self.quality(name) for name in MARKS}
+        self.rule = cache(self.rule)  # type: ignore[method-assign]
         # For a row's or a column's heading, whose figures then need no symbol.
-        self.headings = {
-            name: Markup("{} <small>{}</small>" if self.unit(name) else "{}").format(
-                self.names[name], self.unit(name)
-            )
-            for name in self.indicators
-        }
+        self.headings = {name: self._heading(name) for name in self.indicators}
         # A digit more than is published, so that errors and differences between methods show.
         self.scales = {
             name: (
@@ -37,15 +52,20 @@ class Text(Wording):
             for name, row in self.indicators.items()
         }
 
-    def cells(self, scale: tuple[int, int], *values: float | None) -> Markup:
-        """A table cell for each value, multiplied and rounded as `scale` says."""
-        factor, form = scale[0], f"z_.{scale[1]}f"
-        digits = [EMPTY if value is None else format(factor * value, form) for value in values]
-        return Markup("<td>" + self.localise("<td>".join(digits)))
+    def _heading(self, indicator: str) -> Markup:
+        if self.indicators[indicator]["unit"] not in ("rate", "currency"):
+            return escape(self.names[indicator])
+        return Markup("{} <small>({})</small>").format(self.names[indicator], self.unit(indicator))
 
-    def fine(self, indicator: str, value: float | None) -> str:
-        factor, decimals = self.scales[indicator]
-        return EMPTY if value is None else self.number(factor * value, decimals)
+    def cells(self, scale: Scale, *values: float | None) -> Markup:
+        """A table cell for each value, multiplied and rounded as `scale` says."""
+        return self.fill(form(scale) * len(values), values)
+
+    def fill(self, cells: str, values: Sequence[float | None]) -> Markup:
+        """Cells made with `form`, filled all at once: a page has a thousand numbers."""
+        if None in values:
+            values = [_Empty() if value is None else value for value in values]  # type: ignore[misc]
+        return Markup(self.localise(cells.format(*values).replace("%", "")))
 
     def span(self, indicator: str, lower: float | None, upper: float | None) -> str:
         if lower is None or upper is None:
@@ -64,19 +84,12 @@ class Text(Wording):
         opening = '<td class="unreliable">' if row.quality == "unreliable" else "<td>"
         return Markup(f"{opening}{figure}{marks and f'<b>{marks}</b>'}<small>{span}</small>")
 
-    def label(self, row: Any) -> Markup:
-        """An estimate's quality label, with the rule that decided it unless it is reliable."""
-        key = row.quality, row.rule, row.confidential
-        if key not in self._labels:
-            status = {"reliable": "good", "weak": "caution", "unreliable": "bad"}[row.quality]
-            label = Markup('<span class="status {}">{}</span>').format(
-                status, self.quality(row.quality)
-            )
-            notes = [self.rule(row.rule)] * (row.quality != "reliable")
-            notes += [f"{self.quality('confidential')}."] * row.confidential
-            note = Markup(" <small>{}</small>").format(" ".join(notes)) if notes else ""
-            self._labels[key] = label + note
-        return self._labels[key]
+    def why(self, row: Any) -> str:
+        """The reason that an estimate is not simply reliable, if it is not."""
+        rules = [row.rule] if row.quality != "reliable" else []
+        if row.confidential and row.estimate is not None:
+            rules.append("confidential")
+        return " ".join(map(self.rule, rules))
 
     def p_value(self, p: float) -> str:
         return f"< {self.number(LEAST_P, 3)}" if p < LEAST_P else self.number(p, 3)

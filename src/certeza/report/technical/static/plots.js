@@ -62,8 +62,14 @@ const plots = (() => {
     return { spec: { layer: [ridges, medians] }, data };
   };
 
+  // A plate has one chart of each kind for each of its fits, in order.
+  const fitOf = (fits, element) => {
+    const alike = element.parentNode.querySelectorAll(`[data-chart="${element.dataset.chart}"]`);
+    return fits[[...alike].indexOf(element)];
+  };
+
   builders.density = ({ unit, fits, exact }, element) => {
-    const fit = fits[element.dataset.fit];
+    const fit = fitOf(fits, element);
     const [start, stop] = numbers(fit.numbers);
     const known = exact && fit.method === "bayes"
       ? points(curves(exact.posterior), ...numbers(exact.numbers))
@@ -90,16 +96,16 @@ const plots = (() => {
       y: field("y", { axis: valueAxis(unit, { domain: false }), scale: { zero: false, nice: false } }),
       color: byChain,
     }),
-    data: { chains: points(curves(fits[element.dataset.fit].trace), 0, draws) },
+    data: { chains: points(curves(fitOf(fits, element).trace), 0, draws) },
   });
 
   builders.autocorrelation = ({ fits }, element) => {
-    const lags = curves(fits[element.dataset.fit].autocorrelation);
+    const lags = curves(fitOf(fits, element).autocorrelation);
     const axis = { values: [0, 1], format: "d", grid: true, domain: false };
     return {
       spec: layer("lags", { type: "rule", strokeWidth: 3, color: colour.brand }, {
         x: field("x", { axis: { tickCount: 2 }, scale: { nice: false, padding: 3 } }),
-        y: field("y", { axis, scale: { domain: [-0.4, 1], clamp: true } }),
+        y: field("y", { axis, scale: { domain: [-0.6, 1], nice: false } }),
         y2: { datum: 0 },
       }),
       data: { lags: points(lags, 0, lags[0].length - 1) },
@@ -130,19 +136,20 @@ const plots = (() => {
       (name) => curves(packed[name])[0]);
     const step = (stop - start) / median.length;
     const bins = median.map((y, at) => ({
-      from: start + at * step, to: start + (at + 1) * step, x: start + (at + 0.5) * step,
+      from: start + at * step, to: start + (at + 1) * step,
       y, observed: observed[at], lower: lower[at], upper: upper[at],
     }));
-    const x = (name) => ({ ...across("number", name), axis: valueAxis("number", { tickCount: 6 }) });
+    const x = { ...across("number", "from"), axis: valueAxis("number", { tickCount: 6 }) };
+    const bin = { x, x2: { field: "to" } };
     const y = (name) => ({ ...height, field: name });
     const bar = { type: "rect", color: "#b9c1c9", stroke: colour.paper };
     return {
       spec: {
         layer: [
-          layer("bins", bar, { x: x("from"), x2: { field: "to" }, y: y("observed"), y2: { datum: 0 } }),
-          layer("bins", { type: "area", color: colour.blue, opacity: 0.25, ...smooth },
-            { x: x("x"), y: y("lower"), y2: { field: "upper" } }),
-          layer("bins", { type: "line", color: colour.blue, ...smooth }, { x: x("x"), y: y("y") }),
+          layer("bins", bar, { ...bin, y: y("observed"), y2: { datum: 0 } }),
+          layer("bins", { type: "rect", color: colour.blue, opacity: 0.22 },
+            { ...bin, y: y("lower"), y2: { field: "upper" } }),
+          layer("bins", { type: "rule", color: colour.blue, strokeWidth: 2 }, { ...bin, y: y("y") }),
         ],
       },
       data: { bins },
@@ -158,8 +165,8 @@ const plots = (() => {
       labelPadding: 6, ticks: false, domain: false },
   });
 
-  builders.shares = ({ rows }) => {
-    const y = byLabel(150);
+  builders.shares = ({ rows }, element) => {
+    const y = byLabel(0.4 * element.clientWidth);
     const x = (name) => field(name, { axis: valueAxis("rate", { tickCount: 5, grid: true }) });
     const dot = { type: "circle", color: colour.brand, size: 36, opacity: 1 };
     return {
@@ -180,17 +187,21 @@ const plots = (() => {
 
   // Rows of [label, estimate, lower, upper, quality, method], against the nation's interval.
   builders.ranked = ({ unit, rows, nation, named }) => {
-    const ranked = rows.toSorted((a, b) => b[1] - a[1]).map(
+    rows.sort((a, b) => b[1] - a[1]);
+    const [most, least] = [rows[0][1], rows.at(-1)[1]];
+    const reach = named || most === least ? Infinity : (most - least) / 3;
+    const cut = (x) => x && Math.max(least - reach, Math.min(x, most + reach));
+    const ranked = rows.map(
       ([label, x, lower, upper, quality, method], at) => {
         const tone = quality === "unreliable" ? colour.grey : METHOD_COLOURS[method] ?? colour.brand;
-        return { key: keyed(label, at), label, rank: at + 1, x, lower, upper, tone,
+        return { key: keyed(label, at), label, rank: at + 1, x, lower: cut(lower), upper: cut(upper), tone,
           fill: quality === "reliable" || !named ? tone : colour.paper,
           shape: method === "direct" ? "circle" : "diamond" };
       });
     const y = named
-      ? byLabel(130)
+      ? byLabel(145)
       : field("rank", { axis: { domain: false, tickCount: 4, format: ",d" },
-        scale: { reverse: true, nice: false, zero: false, padding: 4 } });
+        scale: { reverse: true, nice: false, zero: false } });
     const x = (name) => field(name,
       { axis: valueAxis(unit, { tickCount: 4, grid: true }), scale: { zero: false, nice: false, padding: 8 } });
     const interval = { x: x("lower"), x2: { field: "upper" } };
