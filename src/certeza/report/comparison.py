@@ -59,7 +59,9 @@ def write_comparison(run_a: Run, run_b: Run, out: Path, correlation: float | Non
     words, figures = ChangeProse(run_b), _change_figures(changes, run_a, run_b)
     splits = [split for split in [figures.regions, *figures.breakdowns] if split]
     tabled = [
-        split.domain for split in [figures.nation, *splits] if split and len(split) <= IN_FULL
+        split.domain
+        for split in [figures.nation, *splits]
+        if split and len(split) <= IN_FULL and not split.is_crossing
     ]
     shown = changes.filter(pl.col("domain").is_in(tabled))
     rounds = _round_names(run_a, run_b, words)

@@ -5,6 +5,7 @@ from string import Formatter
 import polars as pl
 import pytest
 
+from certeza.report.bulletin.prose import Prose
 from certeza.report.language import catalogue
 from tests.report.bulletin.reading import (
     FILES,
@@ -68,3 +69,10 @@ def test_labels_rename_domains_in_the_page_and_the_downloads(mapped_run, tmp_pat
     for text in (page.section("breakdowns"), page.path.with_name("figures.csv").read_text()):
         assert "Women" not in text
         assert all(name in text for name in ("Area × Gender", "Urban: Female", "Urban: Men"))
+
+
+def test_spanish_lists_change_their_conjunction(demo_run):
+    words = Prose(with_report(demo_run, language="es"))
+    assert words.listed(["Azua", "Independencia"], 4) == "Azua e Independencia"
+    assert words.listed(["Azua", "Hierro"], 4) == "Azua y Hierro"
+    assert words.listed(list("ABCDEF"), 4) == "A, B, C, D y 2 más"

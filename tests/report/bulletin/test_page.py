@@ -114,4 +114,4 @@ def test_five_thousand_regions_make_a_small_page(mapped_run, tmp_path):
     assert page.path.stat().st_size < 1_500_000
     assert len(page.all("use")) == 4 * 5000
     assert "4,960 more in between" in page.section("regions")
-    assert "has 5,000 rows and is in the data files" in page.section("regions")
+    assert "all 5,000 domains are in the data files" in page.section("regions")

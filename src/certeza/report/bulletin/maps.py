@@ -14,7 +14,7 @@ from certeza.survey.cells import keys_of
 # Light to dark in one hue, so that the order survives grey printing and colour blindness.
 SHADES = ["#e3eef8", "#b5d2ea", "#7db1d9", "#4389c0", "#1f5f9c", "#0b3666"]
 # Beyond this, areas are too small to point at, and their tooltips would fill the page.
-TOOLTIPS = 1200
+TOOLTIPS = 400
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Atlas:
             members[bisect_right(breaks[1:-1], value)].append(at)
             x, y = self._points[at]
             for place, sign in enumerate(figures[at].mark):
-                marks.setdefault(sign, []).append((x + place * self.mark_size // 2, y))
+                marks.setdefault(sign, []).append((x + place * self.mark_size * 2 // 3, y))
         labels = tick_labels(breaks, words.indicators[indicator]["unit"], words)
         ranges = [words.say("interval", lower=low, upper=high) for low, high in pairwise(labels)]
         spacing = (len(SHADES) - 1) / max(len(members) - 1, 1)

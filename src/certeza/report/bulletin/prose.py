@@ -1,6 +1,7 @@
 """Figures, lists and dates as they read in running text."""
 
 import datetime
+import re
 
 from babel import Locale
 from babel.dates import format_date
@@ -46,7 +47,11 @@ class Prose(Wording):
     def listed(self, names: list[str], most: int) -> str:
         if len(names) > most + 1:
             names = [*names[:most], self.say("more", count=self.number(len(names) - most))]
-        return format_list(names, locale=self.code)
+        text = format_list(names, locale=self.code)
+        # Spanish turns "y" into "e" before the sound of "i", which Babel does not know.
+        if self.code == "es" and re.match("h?[ií](?![aeo])", names[-1], re.IGNORECASE):
+            return text.replace(f" y {names[-1]}", f" e {names[-1]}")
+        return text
 
     def places(self, split: Split, names: list[str]) -> str:
         """Such as "in A, B, C, D and 3 more" or "in the group Women"."""
