@@ -35,6 +35,7 @@ def task_runner(address: str | None, workers: int) -> DaskTaskRunner:
             # Dask would pause or kill a worker that holds its share of the machine's memory.
             "memory_limit": 0,
             "silence_logs": logging.CRITICAL,
+            "env": {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"},
         }
     )
 

@@ -44,7 +44,8 @@ def connected(
 
         # The address can also be in a Prefect profile, which is too slow to read beforehand.
         url = url or PREFECT_API_URL.value()
-        stack.enter_context(_quiet("prefect"))
+        for library in ("prefect", "distributed"):
+            stack.enter_context(_quiet(library))
         stack.enter_context(temporary_settings({PREFECT_API_URL: url or own_url}))
         if url:
             own_server.close()
@@ -134,7 +135,7 @@ def _require_answer() -> None:
 
 @contextmanager
 def _quiet(name: str) -> Iterator[None]:
-    """Prefect's own lines go to its server, not to the terminal."""
+    """Keep a library's lines off the terminal. Prefect's still go to its server."""
     logger = logging.getLogger(name)
     before = logger.handlers, logger.propagate
     logger.handlers, logger.propagate = [logging.NullHandler()], False

@@ -1,6 +1,7 @@
 """A run's files: writing them, and opening them again."""
 
 import hashlib
+import io
 import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -48,8 +49,7 @@ def write_results(run: Run, folder: Path) -> None:
     for name, table in run.tables.items():
         table.write_parquet(_place(folder / "tables", f"{name}.parquet"))
     for name, tree in run.posteriors.items():
-        # Made in memory, since HDF5 can crash the process when a disk fills under it.
-        _place(folder / "posterior", f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
+        _place(folder / "posterior", f"{name}.nc").write_bytes(_netcdf(tree))
     for name, content in run.attachments.items():
         _place(folder / "attachments", name).write_bytes(content)
 
@@ -144,6 +144,19 @@ def _hash_outputs(folder: Path) -> dict[str, str]:
 def _checksum(manifest: dict[str, Any]) -> str:
     entries = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
+
+
+def _netcdf(tree: "DataTree") -> memoryview:
+    """Made in memory, since HDF5 can crash the process when a disk fills under it."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    content = io.BytesIO()
+    # On a Dask worker, `to_netcdf` would take a lock from the cluster, and fail.
+    with h5netcdf.File(content, "w") as file:
+        for node in tree.subtree:
+            node.to_dataset(inherit=False).dump_to_store(H5NetCDFStore(file, node.path, "w"))
+    return content.getbuffer()
 
 
 def _place(folder: Path, name: str) -> Path:
