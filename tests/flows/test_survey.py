@@ -1,0 +1,139 @@
+import os
+import signal
+from contextlib import ExitStack
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import certeza as api
+from tests.flows.conftest import stored
+from tests.operations.tiny import (
+    FAILING,
+    Command,
+    certeza,
+    crashing_cache,
+    repeats,
+    webhook,
+    whole_runs,
+    write_survey,
+)
+
+# A serving process's resident memory, in MB, after each flow run.
+MANY_RUNS = """
+import gc, sys, psutil
+from certeza.flows import run_survey
+for _ in range(int(sys.argv[1])):
+    run_survey("tiny.toml")
+    gc.collect()
+    print("memory", psutil.Process().memory_info().rss / 1e6)
+"""
+REFRESH = """
+import sys
+from certeza.flows import refresh_survey
+for config in sys.argv[1:]:
+    print("state", refresh_survey(config, return_state=True).name)
+"""
+# Notes every address that Python looks up or connects to.
+WATCHED = """
+import sys
+def note(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        address = arguments[1][0] if event == "socket.connect" else arguments[0]
+        with open({log!r}, "a") as log:
+            print(address.decode() if isinstance(address, bytes) else address, file=log)
+sys.addaudithook(note)
+"""
+
+
+def values(output, word):
+    return [line.split()[1] for line in output.splitlines() if line.startswith(f"{word} ")]
+
+
+def test_embedded_runs_are_quiet_recorded_and_local(tmp_path, home):
+    config = write_survey(tmp_path)
+    (tmp_path / "sitecustomize.py").write_text(WATCHED.format(log=str(tmp_path / "addresses")))
+    env = {"PREFECT_HOME": home, "PYTHONPATH": tmp_path}
+    times = repeats(1, 20)
+    for _ in range(times):
+        output = certeza("run", config, cwd=tmp_path, env=env)
+        assert "Unemployment rate" in output
+        assert not any(word in output for word in ("INFO", "WARNING", "ERROR"))
+
+    run = api.load(tmp_path / "reports" / "tiny" / "latest")
+    assert stored(home, "SELECT state_type FROM flow_run") == [("COMPLETED",)] * times
+    tasks = stored(home, "SELECT name, state_type FROM task_run")
+    assert sorted((name.rpartition("-")[0], state) for name, state in tasks) == sorted(
+        [(step, "COMPLETED") for step in run.manifest["timings"]] * times
+    )
+    assert not (home / "storage").exists()
+    assert set((tmp_path / "addresses").read_text().split()) == {"127.0.0.1"}
+    without = api.run(config, out=tmp_path / "without", prefect=False)
+    assert_frame_equal(run.estimates, without.estimates, check_exact=True)
+
+
+def test_embedded_runs_at_once_each_record_their_own_end(tmp_path, home):
+    good, failing = write_survey(tmp_path), write_survey(tmp_path, "failing", FAILING)
+    with ExitStack() as stack:
+        first, failed, stopped = (
+            stack.enter_context(Command("run", config, cwd=tmp_path, env={"PREFECT_HOME": home}))
+            for config in (good, failing, good)
+        )
+        stopped.says("Fit and check")
+        os.killpg(stopped.process.pid, signal.SIGINT)
+        for command, status in [(first, 0), (failed, 3), (stopped, 130)]:
+            assert command.finish() == status, command.output
+            assert "Traceback" not in command.output, command.output
+    states = stored(home, "SELECT state_type FROM flow_run ORDER BY 1")
+    assert states == [("COMPLETED",), ("CRASHED",), ("FAILED",)]
+    assert not stored(home, "SELECT name FROM task_run WHERE state_type IN ('PENDING', 'RUNNING')")
+    assert len(whole_runs(tmp_path / "reports" / "tiny")) == 1
+
+
+def test_a_killed_command_takes_its_server_along(tmp_path):
+    config, home = write_survey(tmp_path), tmp_path / "home"
+    with Command("run", config, cwd=tmp_path, env={"PREFECT_HOME": home}) as command:
+        command.wait_for(lambda: list(home.glob(".certeza-staging-*/prefect.db")))
+        command.process.kill()
+        command.finish()
+    assert not (home / "prefect.db").exists()
+
+
+def test_a_damaged_database_is_reported(tmp_path):
+    (tmp_path / "prefect.db").write_text("not a database" * 100)
+    env = {"PREFECT_HOME": tmp_path}
+    output = certeza("run", write_survey(tmp_path), cwd=tmp_path, env=env, status=1)
+    assert "did not start" in output and "--no-prefect" in output
+
+
+def test_flow_runs_leave_memory_flat(tmp_path, server):
+    write_survey(tmp_path)
+    output = certeza(repeats(8, 50), cwd=tmp_path, env=server.env, program=("-c", MANY_RUNS))
+    memory = list(map(float, values(output, "memory")))
+    print(memory)
+    # The first runs fill the allocator's pools. A run's results alone are over 1 MB.
+    half = len(memory) // 2
+    assert min(memory[-2:]) - max(memory[:half]) < 15
+
+
+def test_a_passing_fault_is_retried_and_bad_input_is_reported(tmp_path, server):
+    with webhook() as (address, received):
+        operations = f'[operations]\nsettle_seconds = 0\nretry_seconds = 0\nwebhook = "{address}"\n'
+        configs = [
+            write_survey(tmp_path, "unlucky", operations),
+            write_survey(tmp_path, "misspelt", operations + "[qualty]\n"),
+        ]
+        env = server.env | crashing_cache(tmp_path / "cache", crashes=1)
+        output = certeza(*configs, cwd=tmp_path, env=env, program=("-c", REFRESH))
+    assert values(output, "state") == ["Completed", "Failed"]
+    assert output.count("Retry 1/2") == 1 and "Retry 2/2" not in output
+    (message,) = received
+    assert message["exit_status"] == 2 and "qualty" in message["text"]
+    latest = tmp_path / "reports" / "unlucky" / "latest"
+    assert "secret-token" not in output + (latest / "manifest.json").read_text()
+
+
+@pytest.mark.parametrize("name", ["DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED"])
+def test_importing_the_flows_turns_reporting_off_before_prefect_loads(tmp_path, name):
+    script = f"import certeza.flows, os, sys; print(os.environ['{name}'], 'prefect' in sys.modules)"
+    output = certeza(cwd=tmp_path, env={name: ""}, program=("-c", script))
+    assert output.split() == [os.environ[name], "False"]
