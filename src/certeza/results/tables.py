@@ -74,6 +74,9 @@ TABLES = {
             "verdict": Text,
         }
     ),
+    # Why a figure is confidential. `small_area` tells a cell's small-area figure from the survey's
+    # own, which `direct` and `bayes` both are.
+    "withheld": pl.Schema({**DOMAIN, "indicator": Text, "rule": Text, "small_area": Flag}),
     # One row per call to Stan. `attempts` above 1 means that it was refitted.
     "calls": pl.Schema(
         {
@@ -168,10 +171,10 @@ TABLES = {
     # A row for each part and area. `denominator` is its weight within its `benchmark` region. The
     # columns from `direct` on are empty where the area has too few rows. `size` is a rate's
     # effective size, or the inverse variance of a mean's log; `shrinkage` is the regression's
-    # weight in the figure; `residual` is against a prediction from the other areas.
+    # weight in the figure; `residual` is against `predicted`, which comes from the other areas.
     "area_fits": pl.Schema(
         {**DOMAIN, "part": Text, "method": Text, "benchmark": Text}
-        | dict.fromkeys(["estimate", "denominator", "direct", "size"], Number)
+        | dict.fromkeys(["estimate", "denominator", "direct", "size", "predicted"], Number)
         | dict.fromkeys(["relative_variance", "fitted_variance", "shrinkage", "residual"], Number)
     ),
     # term: intercept, beta.<covariate> (for one sd of it) or sigma.

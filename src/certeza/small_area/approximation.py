@@ -65,11 +65,11 @@ class Approximation:
         root = linalg.block_diag(np.linalg.cholesky(self.beta_covariance), self.log_sigma_sd)
         return np.append(self.beta, np.log(self.sigma)), root
 
-    def leave_one_out(self) -> tuple[Floats, Floats]:
+    def leave_one_out(self) -> tuple[Floats, Floats, Floats]:
         """Each direct estimate against its prediction from the other areas, with σ held fixed.
 
-        Returns the residual, which is near a standard normal, and the log predictive density up to
-        a constant (by Laplace's method).
+        Returns the predicted η; the residual, which is near a standard normal; and the log
+        predictive density up to a constant, by Laplace's method.
         """
         design, likelihood = self.model.design, self.model.likelihood
         variance = np.vecdot(design @ self.beta_covariance, design)
@@ -79,7 +79,7 @@ class Approximation:
         best = likelihood.size * likelihood.family.best(likelihood.value)
         misfit = 2 * (best - likelihood.log(self.eta)) + (self.eta - predicted) ** 2 / spread
         residual = np.sign(self.eta - predicted) * np.sqrt(np.maximum(misfit, 0))
-        return residual, -0.5 * (misfit + np.log1p(spread * self.size))
+        return predicted, residual, -0.5 * (misfit + np.log1p(spread * self.size))
 
     def _fit_normal_model(self) -> None:
         prior_mean = self.model.priors()[0]

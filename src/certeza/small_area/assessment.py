@@ -27,10 +27,10 @@ LEAST_CHECKED_AREAS = 5
 
 
 def assess(fit: Posterior) -> dict[str, pl.DataFrame]:
-    residual, comparison = _leave_one_out(fit)
+    left_out, comparison = _leave_one_out(fit)
     tables = {
         "area_parts": _part(fit),
-        "area_fits": _areas(fit, residual),
+        "area_fits": _areas(fit, *left_out),
         "area_coefficients": fit.coefficients.select(
             term=pl.Series(fit.terms), mean="mean", sd="sd", lower="q2.5", upper="q97.5"
         ),
@@ -58,7 +58,7 @@ def _part(fit: Posterior) -> pl.DataFrame:
     return pl.DataFrame([row])
 
 
-def _areas(fit: Posterior, residual: Floats) -> pl.DataFrame:
+def _areas(fit: Posterior, predicted: Floats, residual: Floats) -> pl.DataFrame:
     part, direct = fit.part, fit.part.direct
     of_direct = {
         "direct": direct.value,
@@ -66,6 +66,7 @@ def _areas(fit: Posterior, residual: Floats) -> pl.DataFrame:
         "relative_variance": np.where(direct.df > 0, direct.relative_variance, np.nan),
         "fitted_variance": direct.concentrations @ part.variance_function,
         "shrinkage": fit.rough.shrinkage(fit.hyper[-1].mean()),
+        "predicted": part.likelihood.family.figure(predicted),
         "residual": residual,
     }
     columns = {name: np.where(part.shown, values, np.nan) for name, values in of_direct.items()}
@@ -93,11 +94,11 @@ def _benchmarks(fit: Posterior) -> pl.DataFrame:
 
 
 def _leave_one_out(fit: Posterior) -> tuple[Floats, pl.DataFrame]:
-    """Residuals under the covariates in use, and each candidate set's score against theirs."""
+    """Predictions and residuals from the covariates in use, and each set's score against them."""
     shown, model = fit.part.shown, fit.rough.model
-    residual = np.full(shown.size, np.nan)
+    left_out = np.full((2, shown.size), np.nan)
     if shown.sum() < LEAST_CHECKED_AREAS:
-        return residual, pl.DataFrame()
+        return left_out, pl.DataFrame()
     settings = fit.areas.settings
     candidates = [(None, settings.covariates), *settings.candidates.items()]
     if all(covariates for _, covariates in candidates):
@@ -106,9 +107,9 @@ def _leave_one_out(fit: Posterior) -> tuple[Floats, pl.DataFrame]:
     for name, covariates in candidates:
         design = fit.areas.design(covariates)[shown]
         rough = Approximation(replace(model, likelihood=model.likelihood.at(shown), design=design))
-        residuals, scores = rough.leave_one_out()
+        *of_areas, scores = rough.leave_one_out()
         if not rows:
-            residual[shown], in_use = residuals, scores
+            left_out[:, shown], in_use = of_areas, scores
         rows.append(
             {
                 "candidate": name,
@@ -120,7 +121,7 @@ def _leave_one_out(fit: Posterior) -> tuple[Floats, pl.DataFrame]:
             }
         )
     types = {"candidate": pl.String(), "covariates": pl.List(pl.String)}
-    return residual, pl.DataFrame(rows, schema_overrides=types)
+    return left_out, pl.DataFrame(rows, schema_overrides=types)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

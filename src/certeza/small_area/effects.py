@@ -13,7 +13,7 @@ from certeza.small_area.families import Likelihood
 
 # Areas drawn at a time: few enough for the working arrays to stay in the processor's cache.
 BLOCK = 8
-NEWTON_STEPS = 3
+MOST_STEPS = 100
 
 
 def add_effects(
@@ -47,8 +47,11 @@ def draw_conditional(
         return slope - (eta - mean) / variance, curvature + 1 / variance
 
     slope, curvature = derivatives(mode)
-    for _ in range(NEWTON_STEPS):
-        mode = mode + np.clip(slope / curvature, -1, 1)
+    for _ in range(MOST_STEPS):
+        if (np.abs(slope) * variance < 0.2 * curvature**-0.5).all():
+            break
+        # Newton's steps, damped so that they cannot overshoot.
+        mode = mode + np.sign(slope) * np.log1p(np.abs(slope) / curvature)
         slope, curvature = derivatives(mode)
     # The true mode lies within |slope| · variance, so the tangents rise and fall in turn.
     reach = curvature**-0.5 + np.abs(slope) * variance
@@ -58,8 +61,8 @@ def draw_conditional(
     top = height + rise * (peak - left)
 
     eta, pending = np.empty(mode.shape), np.ones(mode.shape, dtype=bool)
-    parts = np.broadcast_arrays(likelihood.value, likelihood.size, mean, variance)
-    left_to_draw = np.stack([*parts, rise, fall, peak, top]).reshape(8, -1)
+    parts = likelihood.value, likelihood.size, mean, variance, rise, fall, peak, top
+    left_to_draw = np.stack(np.broadcast_arrays(*parts)).reshape(len(parts), -1)
     while pending.any():
         value, size, mean, variance, rise, fall, peak, top = left_to_draw
         likelihood = Likelihood(likelihood.family, value, size)

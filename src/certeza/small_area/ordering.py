@@ -24,7 +24,7 @@ def in_order_of(guide: Floats, draws: Floats) -> Floats:
 def hold_below(rates: Floats, ceiling: Floats, weights: Floats, target: float) -> Floats:
     """Cap one region's (areas, draws) rates at the ceiling's draws of the same rank.
 
-    What that takes from the region's benchmark, unless it is NaN, is put back by one shift in logits.
+    What that takes from the region's benchmark, unless it is NaN, is put back by a shift in logits.
     """
     ceiling = in_order_of(rates, ceiling)
     if np.isnan(target) or (rates <= ceiling).all():

@@ -15,8 +15,8 @@ from certeza.config.bayes import Sampler
 from certeza.small_area.approximation import Approximation, AreaModel
 from certeza.small_area.areas import Areas
 from certeza.small_area.benchmarking import benchmark
-from certeza.small_area.ordering import hold_below, in_order_of
 from certeza.small_area.effects import add_effects
+from certeza.small_area.ordering import hold_below, in_order_of
 from certeza.small_area.plan import Model, Part
 
 METHOD = "small_area"

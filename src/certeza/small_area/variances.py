@@ -21,6 +21,8 @@ from certeza.survey.survey import Partition
 # The function counts as this many degrees of freedom of an area's own variance.
 FUNCTION_DF = 20
 REWEIGHTINGS = 8
+# Anything less is the rounding error of a constant.
+LEAST_RELATIVE_VARIANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class DirectAreas:
         else:
             family, value, df = NORMAL, direct.value, direct.df
             relative = np.where(value > 0, variance / value**2, np.nan)
-        df = np.where(relative > 0, df, 0)
+        df = np.where(relative > LEAST_RELATIVE_VARIANCE, df, 0)
         by_row = rows.sum_rows(rows.weights**2) / rows.population**2
         concentrations = np.column_stack([by_row, rows.concentration])
         relative = np.where(df > 0, relative, 0)
