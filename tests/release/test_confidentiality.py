@@ -41,7 +41,7 @@ def with_tiny_region(frame, rows=6):
 
 def reasons(run, indicator):
     rows = run.tables["withheld"].filter(indicator=indicator, small_area=False)
-    return dict(rows.filter(pl.col("rule") != "reveals_unreliable").select("code", "rule").rows())
+    return dict(rows.select("code", "rule").rows())
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -57,7 +57,8 @@ def _config(survey: Survey, seed: int) -> Config:
             "survey": {"name": "calibration", "path": "samples"},
             "design": {"weight": "weight", "psu": "psu", "strata": "stratum"},
             "domains": {"region": SAMPLE},
-            "sampler": {"seed": seed},
+            # Half the usual draws still place an interval's ends well within the study's error.
+            "sampler": {"seed": seed, "draws": 500},
             **{name: each for name, each in topics.items() if each["column"] in survey.rows},
         }
     )

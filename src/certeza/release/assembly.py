@@ -16,7 +16,6 @@ from certeza.release.differences import against_nation
 from certeza.release.estimates import design_rows, labelled_estimates
 from certeza.release.frames import CELL, conform, is_small_area, listed_in
 from certeza.release.reasons import reason
-from certeza.release.siblings import revealing_figures
 from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, TABLES
 
@@ -40,8 +39,6 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     estimates = labelled_estimates(direct, design, fits, config)
     withheld = confidential_figures(direct, estimates, Benchmarks(fits.tables), config)
     estimates = estimates.with_columns(confidential=listed_in(withheld))
-    if config.publish.protect_unreliable:
-        withheld = pl.concat([withheld, revealing_figures(estimates, design, config)])
     estimates = choose(estimates, withheld, config.publish)
     reasons = {rule: reason(rule, config) for rule in estimates["rule"].unique()}
     estimates = estimates.with_columns(reason=pl.col("rule").replace_strict(reasons))
@@ -51,7 +48,7 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     tables |= {"estimates": estimates, "differences": against_nation(tested), "withheld": withheld}
     for name, schema in (TABLES | {"diagnostics": DIAGNOSTICS}).items():
         tables[name] = conform(tables.get(name, pl.DataFrame()), schema)
-    for name in TABLES:
+    for name in TABLES.keys() - {"withheld"}:
         tables[name] = _without_few_rows(tables[name], design)
 
     posteriors = fits.posteriors

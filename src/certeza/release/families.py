@@ -1,7 +1,6 @@
 """How the indicators of one domain follow from each other."""
 
 from collections.abc import Mapping
-from itertools import permutations
 
 from certeza.config import Config
 from certeza.design.indicators import Indicator, category_names
@@ -9,21 +8,6 @@ from certeza.design.indicators import Indicator, category_names
 POPULATION = "population_total"
 # Quantiles and measures of inequality do not add up over domains.
 ADDITIVE = ("mean", "proportion", "ratio", "total", "relative_poverty")
-# Each total, and the rate that divides it by the people whom its topic covers.
-RATE_OF_TOTAL = {
-    "poor_total": "poverty_rate",
-    "employed_total": "employed_share",
-    "unemployed_total": "unemployed_share",
-}
-# Any one of each set follows from the others.
-LABOUR_IDENTITIES = [
-    {"participation_rate", "inactive_share"},
-    {"participation_rate", "employed_share", "unemployed_share"},
-    {"unemployment_rate", "participation_rate", "employed_share"},
-    {"unemployment_rate", "participation_rate", "unemployed_share"},
-    {"unemployment_rate", "employed_share", "unemployed_share"},
-    {"unemployment_rate", "employed_total", "unemployed_total"},
-]
 
 
 def families(indicators: Mapping[str, Indicator], config: Config) -> list[list[str]]:
@@ -47,21 +31,3 @@ def families(indicators: Mapping[str, Indicator], config: Config) -> list[list[s
         linked = [group for group in groups if any(sources[name] & sources[i] for i in group)]
         groups = [group for group in groups if group not in linked] + [{name}.union(*linked)]
     return sorted((sorted(group) for group in groups), key=lambda group: POPULATION not in group)
-
-
-def identities(config: Config) -> list[set[str]]:
-    """Sets of indicators of which any one follows from the others, in every domain."""
-    shares = [set(category_names(name, user)) for name, user in config.indicators.items()]
-    return LABOUR_IDENTITIES + [each for each in shares if each]
-
-
-def rates_of_totals(config: Config) -> dict[str, str]:
-    """RATE_OF_TOTAL, and each user's total that has a mean or proportion of the same thing."""
-    same = {"column", "codes", "where", "weight"}
-    return RATE_OF_TOTAL | {
-        name: other_name
-        for (name, total), (other_name, other) in permutations(config.indicators.items(), 2)
-        if total.kind == "total"
-        and other.kind in ("mean", "proportion")
-        and total.model_dump(include=same) == other.model_dump(include=same)
-    }

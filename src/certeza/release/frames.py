@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from certeza.results.tables import TABLES
+
 # A cell has a row for each method, and at most one published figure.
 CELL = ["domain", "code", "indicator"]
-# Why a figure stays out of public/, its own quality aside. `small_area` tells a cell's small-area
-# figure from the survey's own, which `direct` and `bayes` both are.
-WITHHELD = pl.Schema({**dict.fromkeys([*CELL, "rule"], pl.String()), "small_area": pl.Boolean()})
+WITHHELD = TABLES["withheld"]
 
 domain_name = pl.concat_str("domain", "code", separator="=")
 is_small_area = pl.col("method") == "small_area"

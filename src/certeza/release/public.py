@@ -50,8 +50,6 @@ def public_figures(estimates: pl.DataFrame) -> pl.DataFrame:
             .then(status)
             .when(~published & is_small_area & (quality != "unreliable"))
             .then(pl.lit("no_rows"))
-            .when(~published & (quality != "unreliable"))
-            .then(pl.lit("reveals_unreliable"))
             .otherwise(rule),
         )
     )

@@ -7,7 +7,6 @@ import polars as pl
 
 from certeza.config.release import Limits, Quality
 from certeza.errors import InputError
-from certeza.release.families import RATE_OF_TOTAL
 from certeza.release.frames import domain_name
 
 STANDARDS = {
@@ -25,7 +24,13 @@ STANDARDS = {
     },
 }
 # Figures about the people that a rate counts, which are unreliable whenever it is.
-RESTS_ON = RATE_OF_TOTAL | {"poverty_gap": "poverty_rate", "poverty_severity": "poverty_rate"}
+RESTS_ON = {
+    "poor_total": "poverty_rate",
+    "poverty_gap": "poverty_rate",
+    "poverty_severity": "poverty_rate",
+    "employed_total": "employed_share",
+    "unemployed_total": "unemployed_share",
+}
 
 estimate, se, rule = pl.col("estimate"), pl.col("se"), pl.col("rule")
 is_share = pl.col("kind").is_in(["proportion", "relative_poverty"])
