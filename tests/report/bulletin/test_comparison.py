@@ -57,7 +57,7 @@ def test_the_page_agrees_with_its_table(browser, rounds, tmp_path):
         )
         assert text.startswith("[") == (change["change"] is None)
         if change["indicator"] == "poverty_rate" and change["change"]:
-            assert text.strip("▲▼*◊§") == f"{100 * change['change']:+.1f}"
+            assert text.strip("▲▼*ᵐˢ") == f"{100 * change['change']:+.1f}"
     assert not page.all("script")
     with visit(browser, page.path, PHONE) as seen:
         assert (seen.errors, seen.requests, seen.overflow()) == ([], [], 0)

@@ -17,11 +17,11 @@ def test_tables_show_the_published_figures_with_their_marks(page, shown):
         if cell.tag == "td" and key in shown and key[2].endswith("_rate"):
             row = shown[key]
             mark = "*" * (row["quality"] == "weak")
-            mark += "§" if row["synthetic"] else "◊" * (row["method"] != "direct")
+            mark += "ˢ" if row["synthetic"] else "ᵐ" * (row["method"] != "direct")
             estimate, lower, upper = (f"{100 * row[c]:.1f}" for c in ("estimate", "lower", "upper"))
             assert cell.text.lstrip("▲▼") == f"{estimate}{mark} {lower} to {upper}"
             marks.add(mark)
-    assert set("".join(marks)) == set("*◊§")
+    assert set("".join(marks)) == set("*ᵐˢ")
 
 
 def test_a_chart_is_ranked_and_drawn_to_scale(page, shown):

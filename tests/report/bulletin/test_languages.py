@@ -39,7 +39,8 @@ def test_no_english_is_left(mapped_run, page, shown, tmp_path, settings, date, t
             e.attributes.get(name, "") for e in page.elements for name in ("title", "aria-label")
         ]
         text = " ".join([*page.texts, *spoken]).replace(page.all("style")[0].text, "")
-        return set(re.findall(r"[^\W\d]{3,}", text.lower()))
+        # A map holds its marks as a run of one letter.
+        return {word for word in re.findall(r"[^\W\d]{3,}", text.lower()) if len(set(word)) > 1}
 
     other = publish(with_report(mapped_run, date="2024-03-05", **settings), tmp_path)
     labels = [*mapped_run.estimates["label"].unique(), *mapped_run.tables["partitions"]["label"]]

@@ -9,7 +9,7 @@ from certeza.release.frames import CELL
 from certeza.release.public import public_differences, public_figures
 from certeza.results.run import Run
 
-MARKS = {"weak": "*", "modelled": "◊", "synthetic": "§"}
+MARKS = {"weak": "*", "modelled": "ᵐ", "synthetic": "ˢ"}
 WITHHELD = ["unreliable", "confidential", "not_available"]
 ARROWS = {"higher": "▲", "lower": "▼", "rose": "▲", "fell": "▼"}
 HEADLINE = ["poverty_rate", "income_mean", "unemployment_rate", "participation_rate"]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
@@ -55,7 +56,8 @@ class Atlas:
         for at, value in values.items():
             members[bisect_right(breaks[1:-1], value)].append(at)
             x, y = self._points[at]
-            for place, sign in enumerate(figures[at].mark):
+            # Raised letters are too small on a map, so they are drawn at full size.
+            for place, sign in enumerate(unicodedata.normalize("NFKC", figures[at].mark)):
                 marks.setdefault(sign, []).append((x + place * self.mark_size * 2 // 3, y))
         labels = tick_labels(breaks, words.indicators[indicator]["unit"], words)
         ranges = [words.say("interval", lower=low, upper=high) for low, high in pairwise(labels)]
