@@ -13,6 +13,8 @@ from markupsafe import Markup
 
 from certeza.cache import cache_folder
 
+COMPACT = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+
 
 @cache
 def environment() -> Environment:
@@ -34,9 +36,7 @@ def environment() -> Environment:
 
 def embed_json(data: object) -> Markup:
     """Compact JSON that is safe inside <script> and in single-quoted attributes."""
-    return htmlsafe_json_dumps(
-        data, json.dumps, separators=(",", ":"), ensure_ascii=False, allow_nan=False
-    )
+    return htmlsafe_json_dumps(data, COMPACT.encode)
 
 
 def static_text(*names: str) -> str:

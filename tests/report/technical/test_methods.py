@@ -7,10 +7,10 @@ from certeza.report.language import Language
 from certeza.report.technical.methods import explain
 
 
-def row(estimate, se):
+def row(estimate, se, df=60):
     lower, upper = (None, None) if se is None else (estimate - 2 * se, estimate + 2 * se)
     design = {"domain": "region", "indicator": "log_income_mean", "n": 6000, "deff": 25}
-    return SimpleNamespace(estimate=estimate, se=se, lower=lower, upper=upper, **design)
+    return SimpleNamespace(estimate=estimate, se=se, lower=lower, upper=upper, df=df, **design)
 
 
 def sentences(shifts=(), **methods):
@@ -31,6 +31,11 @@ def sentences(shifts=(), **methods):
 def test_the_sentence_follows_the_figures(textbook, expected):
     methods = {"direct": row(9.2, 0.05), "bayes": row(9.2, 0.05), "bayes_unweighted": textbook}
     assert expected in sentences(**methods)
+
+
+def test_few_degrees_of_freedom_are_named():
+    text = sentences(direct=row(9, 0.05, df=3), bayes=row(9, 0.08), bayes_unweighted=row(9, 0.01))
+    assert "the degrees of freedom are few (3)" in text
 
 
 def test_a_strong_prior_is_not_taken_for_the_weights():

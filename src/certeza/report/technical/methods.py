@@ -10,6 +10,8 @@ from certeza.survey.survey import NATIONAL
 # A shift in standard errors, and a ratio of two intervals' widths, that deserve a word.
 NOTABLE_SHIFT = 0.5
 NOTABLE_RATIO = 1.1
+# Below this, Student's t widens an interval by more than 5%.
+FEW_DF = 25
 
 
 class Methods(Section):
@@ -59,15 +61,20 @@ def explain(say: Text, methods: Mapping[str, Row], shifts: list[Row]) -> Iterato
             yield say("technical.no_wider")
         elif direct and (direct.deff or 0) > NOTABLE_RATIO:
             sizes = {"n": say.number(direct.n), "effective": say.number(direct.n / direct.deff)}
-            yield say("technical.wider_by_design", ratio=say.number(wider, 1), **sizes)
+            cause = "design_and_df" if direct.df < FEW_DF else "design"
+            yield say(
+                f"technical.wider_by_{cause}", ratio=say.number(wider, 1), df=direct.df, **sizes
+            )
         else:
             yield say("technical.wider", ratio=say.number(wider, 1))
     if direct and bayes:
         shift = abs(bayes.estimate - direct.estimate) / direct.se
         if shifts:
             yield say("technical.bayes_prior", shift=say.number(shift, 2))
-        elif not textbook or shift >= NOTABLE_SHIFT:
-            yield say("technical.bayes_agrees", shift=say.number(shift, 2))
+        elif shift >= NOTABLE_SHIFT:
+            yield say("technical.bayes_apart", shift=say.number(shift, 2))
+        elif not textbook:
+            yield say("technical.bayes_follows", shift=say.number(shift, 2))
         if direct.indicator == "income_mean" and direct.domain != NATIONAL and direct.estimate > 0:
             yield say("technical.bayes_borrows", ratio=say.number(ratio(bayes, direct), 2))
     if direct and pooled:
