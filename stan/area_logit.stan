@@ -32,8 +32,8 @@ model {
   vector[K] beta = head(hyper, K);
   real sigma = exp(hyper[K + 1]);
   beta ~ normal(prior_mean, prior_sd);
-  // The prior of sigma, with the Jacobian sigma.
-  target += rayleigh_lupdf(sigma | sigma_scale) + log(sigma);
+  // The Maxwell prior, sigma^2 exp(-(sigma / sigma_scale)^2), with the Jacobian sigma.
+  target += 3 * log(sigma) - square(sigma / sigma_scale);
 
   vector[D] regression = X * beta;
   vector[D] z_sd = inv_sqrt(1 + square(sigma) * rough_size);

@@ -25,7 +25,7 @@ model {
   vector[K] beta = head(hyper, K);
   real sigma = exp(hyper[K + 1]);
   beta ~ normal(prior_mean, prior_sd);
-  // The prior of sigma, with the Jacobian sigma.
-  target += rayleigh_lupdf(sigma | sigma_scale) + log(sigma);
+  // The Maxwell prior, sigma^2 exp(-(sigma / sigma_scale)^2), with the Jacobian sigma.
+  target += 3 * log(sigma) - square(sigma / sigma_scale);
   value ~ normal(X * beta, sqrt(square(sigma) + sampling_variance));
 }

@@ -17,5 +17,5 @@ class SmallArea(Section):
     benchmark: str | None = None
     # The column of names, for the areas that the survey does not name.
     label: str | None = None
-    # The mode of the Rayleigh prior on the area effects' sd, in logs or logits.
-    area_sd_scale: float = Field(0.5, ge=0.01, le=10)
+    # The mode of the prior on the area effects' sd, in logits. For log income it is halved.
+    area_sd_scale: float = Field(1.0, ge=0.01, le=10)

@@ -166,7 +166,7 @@ TABLES = {
     # participation_rate or unemployment_rate. `per_row` and `per_psu` are the variance function's.
     "area_parts": pl.Schema(
         {"part": Text, "model": Text, "areas": Count, "sampled": Count}
-        | dict.fromkeys(["per_row", "per_psu"], Number)
+        | dict.fromkeys(["sigma_scale", "per_row", "per_psu"], Number)
     ),
     # A row for each part and area. `denominator` is its weight within its `benchmark` region. The
     # columns from `direct` on are empty where the area has too few rows. `size` is a rate's

@@ -25,7 +25,7 @@ class AreaModel:
     likelihood: Likelihood
     # (areas, coefficients): ones, then the standardised covariates.
     design: Floats
-    # The mode of σ's Rayleigh prior. Near zero that prior is flat in σ², so that noisy areas are
+    # The mode s of σ's Maxwell prior, σ² exp(−σ²/s²). It vanishes at zero, so that noisy areas are
     # not too readily taken to be alike; under a half-normal prior intervals cover too seldom.
     sigma_scale: float
 
@@ -92,11 +92,11 @@ class Approximation:
             + np.linalg.slogdet(covariance)[1]
             - precision @ centred**2
             + np.vecdot(beta, (precision * centred) @ self.model.design)
-            - (SIGMA_GRID / self.model.sigma_scale) ** 2
+            - 2 * (SIGMA_GRID / self.model.sigma_scale) ** 2
         )
-        # One factor σ is the prior's, and the other is for a grid that is even in log σ.
+        # Two factors σ are the prior's, and the third is for a grid that is even in log σ.
         logs = np.log(SIGMA_GRID)
-        mass = special.softmax(log_posterior + 2 * logs)
+        mass = special.softmax(log_posterior + 3 * logs)
         self.sigma = float(mass @ SIGMA_GRID)
         self.log_sigma_sd = max(np.sqrt(np.cov(logs, aweights=mass, ddof=0)), np.diff(logs)[0] / 3)
         self.beta_covariance, beta = self._regress(self.size * self.shrinkage(self.sigma), centred)

@@ -18,9 +18,9 @@ from certeza.small_area.posterior import METHOD, Posterior
 
 # Other priors: each one's log density minus that of the prior in use, given σ over its scale.
 ALTERNATIVES: dict[str, Callable[[Floats], Floats]] = {
-    "half_scale": lambda x: -1.5 * x**2,
-    "double_scale": lambda x: 0.375 * x**2,
-    "half_normal": lambda x: -np.log(x),
+    "half_scale": lambda x: -3 * x**2,
+    "double_scale": lambda x: 0.75 * x**2,
+    "half_normal": lambda x: x**2 / 2 - 2 * np.log(x),
 }
 LEAST_EFFECTIVE_DRAWS = 100
 LEAST_CHECKED_AREAS = 5
@@ -52,6 +52,7 @@ def _part(fit: Posterior) -> pl.DataFrame:
         "model": fit.model.name,
         "areas": part.shown.size,
         "sampled": np.count_nonzero(part.likelihood.size),
+        "sigma_scale": fit.rough.model.sigma_scale,
         "per_row": per_row,
         "per_psu": per_psu,
     }

@@ -15,6 +15,8 @@ Function = Callable[[Floats], Floats]
 @dataclass(frozen=True)
 class Family:
     program: str
+    # How far areas differ in η, against rates in logits. It scales the prior on σ.
+    spread: float
     # From a figure to η, and back; then the figure's derivative by η, given the figure.
     link: Function
     figure: Function
@@ -29,6 +31,7 @@ class Family:
 
 LOGIT = Family(
     "area_logit",
+    spread=1.0,
     link=special.logit,
     figure=special.expit,
     slope=lambda rate: rate * (1 - rate),
@@ -39,6 +42,7 @@ LOGIT = Family(
 )
 NORMAL = Family(
     "area_normal",
+    spread=0.5,
     link=np.log,
     figure=np.exp,
     slope=lambda mean: mean,

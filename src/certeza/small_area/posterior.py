@@ -41,7 +41,8 @@ class Posterior:
         settings = areas.settings
         self.terms = ["intercept", *(f"beta.{name}" for name in settings.covariates), "sigma"]
         design = areas.design(settings.covariates)
-        self.rough = Approximation(AreaModel(part.likelihood, design, settings.area_sd_scale))
+        sigma_scale = settings.area_sd_scale * part.likelihood.family.spread
+        self.rough = Approximation(AreaModel(part.likelihood, design, sigma_scale))
 
     def fit(self, executable: Path, sampler: Sampler, scratch: Path) -> None:
         call = Call(
