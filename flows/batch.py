@@ -6,24 +6,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from certeza.flows.steps import UNSTORED, as_task, show_summary, with_retries
+from distributed import Client, KilledWorker
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect_dask import DaskTaskRunner
 
 from certeza.config import load_config
-from certeza.errors import CertezaError
+from certeza.errors import CertezaError, InputError
 from certeza.job import Job
 from certeza.operations.failures import safely
 from certeza.operations.outcomes import Outcome, write_index
 from certeza.operations.webhook import notify
+from certeza.pipeline import conclude, run_job
 from certeza.results import folder, store
 
 log = logging.getLogger("certeza")
 
+CONNECT_SECONDS = 15
+
 
 def task_runner(address: str | None, workers: int) -> DaskTaskRunner:
     if address:
+        _require_cluster(address)
         return DaskTaskRunner(address=address)
     return DaskTaskRunner(
         cluster_kwargs={
@@ -38,6 +43,18 @@ def task_runner(address: str | None, workers: int) -> DaskTaskRunner:
             "env": {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"},
         }
     )
+
+
+def _require_cluster(address: str) -> None:
+    try:
+        with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            if not client.nthreads():
+                log.info("The cluster has no workers yet, so the batch waits for one")
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Give one that is running, as in "
+            "tcp://host:8786, or leave out --dask."
+        ) from None
 
 
 @flow(name="certeza-batch", task_runner=task_runner(None, 2), **UNSTORED)
@@ -55,11 +72,11 @@ def run_surveys(
     folder.require_empty(home)
     submitted: list[tuple[Job, Path, PrefectFuture[Path]]] = []
     for number, config in enumerate(configs, start=1):
-        name, previous = config.stem, None
+        name, previous = "survey", None
         # The survey's own task reports a bad configuration.
         with suppress(CertezaError):
             settings = safely(load_config, config)
-            name, previous = folder.folder_name(settings), settings.previous
+            name, previous = settings.survey.name, settings.previous
         job = Job.of(config, out=out and home / f"{number}-{name}", reports=reports)
         # A round whose prior is an earlier round of this batch waits for it.
         for _, runs, earlier in submitted:
@@ -73,8 +90,6 @@ def run_surveys(
 
 @task(name="Run a survey", cache_policy=NO_CACHE, **UNSTORED)
 def _attempt(job: Job) -> Path:
-    from certeza.pipeline import conclude, run_job
-
     # Dask repeats a lost worker's task, even if it was lost just after storing the run.
     if job.out and job.out.exists():
         return safely(conclude, job, safely(store.load, job.out)).path
@@ -85,9 +100,19 @@ def _attempt(job: Job) -> Path:
 
 def _outcome(job: Job, future: PrefectFuture[Path]) -> Outcome:
     try:
-        outcome = Outcome(job.config, 0, safely(future.result))
+        outcome = Outcome(job.config, 0, safely(_result, future))
     except CertezaError as error:
         outcome = Outcome(job.config, error.exit_status, getattr(error, "folder", None), str(error))
         notify(job.config, error)
-    log.info("%s: %s. %s", job.config, outcome.verdict, outcome.message)
+    log.info("%s: %s", job.config, outcome.message or outcome.verdict)
     return outcome
+
+
+def _result(future: PrefectFuture[Path]) -> Path:
+    try:
+        return future.result()
+    except KilledWorker:
+        raise CertezaError(
+            "Each worker that ran this survey died, most likely for want of memory. "
+            "Run it alone, or with fewer workers."
+        ) from None

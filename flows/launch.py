@@ -59,9 +59,8 @@ def run_batch(
 
 def serve_surveys(configs: list[Path], cron: str, timezone: str, port: int | None) -> None:
     from certeza.config import load_config
-    from certeza.results.folder import folder_name
 
-    jobs = {folder_name(load_config(config)): Job.of(config) for config in configs}
+    jobs = {load_config(config).survey.name: Job.of(config) for config in configs}
     if len(jobs) < len(configs):
         raise InputError("Two configurations have the same survey.name. Give each its own.")
 

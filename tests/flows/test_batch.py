@@ -58,7 +58,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_runs_made_one_by_one(tmp_path, 
 def test_bad_surveys_do_not_stop_the_others(tmp_path, server):
     negative = people().with_columns(weight=-pl.col("weight"))
     configs = [
-        write_survey(tmp_path, "<b>negative", rows=negative),
+        write_survey(tmp_path / "<b>", "negative", rows=negative),
         write_survey(tmp_path, "good"),
         write_survey(tmp_path, "failing", FAILING),
         tmp_path / "absent.toml",

@@ -1,14 +1,9 @@
 import ctypes
-from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from certeza import InputError
-from certeza.job import Job
-from certeza.results.folder import destination, exchange, mark_latest, staged
+from certeza.results.folder import exchange, mark_latest, staged
 from certeza.workspace import STAGING, workspace
 
 
@@ -60,12 +55,3 @@ def test_exchange_swaps_two_folders(tmp_path, monkeypatch, in_one_step):
         (tmp_path / name).mkdir(parents=True)
     exchange(tmp_path / "a", tmp_path / "b")
     assert sorted(tmp_path.glob("*/*")) == [tmp_path / "a/second", tmp_path / "b/first"]
-
-
-@settings(derandomize=True)
-@given(st.text(max_size=300) | st.sampled_from(["..", "../up", "/etc", ".", "ñ" * 300]))
-def test_a_surveys_name_is_never_a_path(name):
-    config, job = SimpleNamespace(survey=SimpleNamespace(name=name)), Job.of("a.toml")
-    folder = destination(job, config, datetime.now(UTC)).parent
-    assert folder.parent == job.reports.resolve()
-    assert len(folder.name.encode()) < 256

@@ -13,7 +13,7 @@ from certeza.config import Config, load_config
 from certeza.errors import CertezaError
 from certeza.job import Job
 from certeza.pipeline import StepRunner, conclude, directly, run_job
-from certeza.results import folder, store
+from certeza.results import store
 from certeza.results.manifest import hash_inputs, input_files, settings, versions
 from certeza.results.run import Run
 
@@ -25,7 +25,7 @@ POLL_SECONDS = 0.5
 
 def refresh(job: Job, force: bool = False, runner: StepRunner = directly) -> tuple[Run, bool]:
     """The survey's current run, and whether it is new. A rerun of regions is always made."""
-    runs = job.reports / folder.folder_name(load_config(job.config))
+    runs = job.reports / load_config(job.config).survey.name
     runs.mkdir(parents=True, exist_ok=True)
     with FileLock(runs / ".running.lock"):
         config = load_config(job.config)

@@ -28,19 +28,13 @@ class Stage:
     scratch: Path
 
 
-def folder_name(config: Config) -> str:
-    """A survey's name as one folder's: it is text, never a path."""
-    name = "".join(sign if sign.isalnum() or sign in "-_. " else "-" for sign in config.survey.name)
-    return name.strip(". ")[:60] or "survey"
-
-
 def timestamp(moment: datetime) -> str:
     """Sorts by time. Microseconds keep apart the runs that start together."""
     return f"{moment:%Y-%m-%dT%H%M%S.%fZ}"
 
 
 def destination(job: Job, config: Config, created: datetime) -> Path:
-    return (job.out or job.reports / folder_name(config) / timestamp(created)).resolve()
+    return (job.out or job.reports / config.survey.name / timestamp(created)).resolve()
 
 
 @contextmanager
