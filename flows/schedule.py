@@ -1,9 +1,14 @@
 """The flow that a schedule fires, and the process that serves it."""
 
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from zoneinfo import available_timezones
 
+import psutil
 from certeza.flows.steps import UNSTORED, as_task, notify_webhook, show_summary, with_retries
 from prefect import State, flow, get_run_logger, serve, task
 from prefect.cache_policies import NO_CACHE
@@ -19,6 +24,8 @@ from certeza.operations.unattended import refresh
 
 # How often the serving process asks for runs that are due.
 POLL_SECONDS = 3
+# Gives a served run the id of the process that serves it.
+SERVED_BY = "CERTEZA_SERVED_BY"
 
 
 @flow(name="certeza-refresh", on_failure=[notify_webhook], on_crashed=[notify_webhook], **UNSTORED)
@@ -36,6 +43,8 @@ def refresh_survey(
         force: Run the whole survey even if nothing has changed.
         reports: The folder that holds each survey's runs.
     """
+    if SERVED_BY in os.environ:
+        Thread(target=_end_with, args=[int(os.environ[SERVED_BY])], daemon=True).start()
     job = Job.of(config, regions or (), reports=reports)
     folder, new = with_retries(_attempt, job.config)(job, force)
     message = (
@@ -52,6 +61,15 @@ def _attempt(job: Job, force: bool) -> tuple[Path, bool]:
     run, new = safely(refresh, job, force, as_task)
     safely(show_summary, run)
     return run.path, new
+
+
+def _end_with(serving: int) -> None:
+    """If the serving process is killed, its run must not go on unseen."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(serving)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(1)
 
 
 def schedule(cron: str, timezone: str) -> Schedule:
@@ -79,4 +97,5 @@ def serve_jobs(jobs: dict[str, Job], cron: str, timezone: str) -> None:
         )
         for name, job in jobs.items()
     ]
+    os.environ[SERVED_BY] = str(os.getpid())
     serve(*deployments, limit=1, print_starting_message=False, query_seconds=POLL_SECONDS)

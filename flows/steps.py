@@ -46,7 +46,7 @@ def with_retries(attempt: Task[..., Any], config: Path) -> Task[..., Any]:
 
 def failure(state: State[Any]) -> CertezaError:
     """Why a run failed. Anything but certeza's own error means that its process was lost."""
-    error = state.data
+    error = getattr(state.data, "result", state.data)
     return error if isinstance(error, CertezaError) else CertezaError("The run was stopped.")
 
 

@@ -1,5 +1,6 @@
 import re
 import signal
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import httpx
@@ -11,10 +12,10 @@ from polars.testing import assert_frame_equal
 
 from certeza import InputError, load
 from tests.flows.conftest import Server
-from tests.operations.tiny import Command, certeza, whole_runs, write_survey
+from tests.operations.tiny import Command, certeza, repeats, webhook, whole_runs, write_survey
 
 # The sixth field counts seconds.
-OFTEN = "* * * * * */15"
+OFTEN = "* * * * * */5"
 
 
 def test_a_schedule_runs_then_skips_and_a_region_can_be_rerun(tmp_path, home):
@@ -40,7 +41,12 @@ def test_a_schedule_runs_then_skips_and_a_region_can_be_rerun(tmp_path, home):
             parameters={"regions": ["rio sur"]},
             state={"type": "SCHEDULED", "state_details": due},
         )
-        serving.wait_for(lambda: serving.output.count("Finished in state Skipped"))
+        memory = []
+        for skips in range(1, repeats(1, 50) + 1):
+            serving.wait_for(lambda n=skips: serving.output.count("in state Skipped") >= n)
+            memory.append(psutil.Process(serving.process.pid).memory_info().rss / 1e6)
+        print("MB of the serving process after each run:", memory)
+        assert memory[-1] - memory[len(memory) // 5] < 5
         serving.wait_for(lambda: rerun["id"] in [run["id"] for run in ended()])
 
         fired = [run["state_name"] for run in ended() if run["auto_scheduled"]]
@@ -59,6 +65,26 @@ def test_a_schedule_runs_then_skips_and_a_region_can_be_rerun(tmp_path, home):
     assert (runs / "latest").resolve() == whole.path
     expected = whole.estimates.filter(pl.col("code") == "2")
     assert_frame_equal(region.estimates, expected, check_exact=True)
+
+
+def test_a_run_that_dies_is_reported_and_a_killed_server_leaves_none(tmp_path, home):
+    with webhook() as (address, received):
+        waits = f'[operations]\nsettle_seconds = 3000\nwebhook = "{address}"\n'
+        config = write_survey(tmp_path, "waiting", waits)
+        env = {"PREFECT_HOME": home}
+        with Command("serve", config, "--cron", OFTEN, cwd=tmp_path, env=env) as serving:
+
+            def waiting_run():
+                for process in serving.family():
+                    with suppress(psutil.NoSuchProcess):
+                        if any(file.path.endswith("running.lock") for file in process.open_files()):
+                            return process
+
+            serving.wait_for(waiting_run).kill()
+            assert "stopped" in serving.wait_for(lambda: received)[0]["text"]
+            serving.wait_for(waiting_run)
+            serving.process.kill()
+            serving.finish()
 
 
 def _sockets(process):

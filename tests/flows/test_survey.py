@@ -52,7 +52,7 @@ def values(output, word):
 def test_embedded_runs_are_quiet_recorded_and_local(tmp_path, home):
     config = write_survey(tmp_path)
     (tmp_path / "sitecustomize.py").write_text(WATCHED.format(log=str(tmp_path / "addresses")))
-    env = {"PREFECT_HOME": home, "PYTHONPATH": tmp_path}
+    env = {"PREFECT_HOME": home, "PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
     times = repeats(1, 20)
     for _ in range(times):
         output = certeza("run", config, cwd=tmp_path, env=env)
@@ -107,12 +107,13 @@ def test_a_damaged_database_is_reported(tmp_path):
 
 def test_flow_runs_leave_memory_flat(tmp_path, server):
     write_survey(tmp_path)
-    output = certeza(repeats(8, 50), cwd=tmp_path, env=server.env, program=("-c", MANY_RUNS))
+    # By default glibc spreads threads over many pools, whose filling would pass for a leak.
+    env = server.env | {"MALLOC_ARENA_MAX": 1}
+    output = certeza(repeats(8, 50), cwd=tmp_path, env=env, program=("-c", MANY_RUNS))
     memory = list(map(float, values(output, "memory")))
-    print(memory)
-    # The first runs fill the allocator's pools. A run's results alone are over 1 MB.
+    print("MB after each flow run:", memory)
     half = len(memory) // 2
-    assert min(memory[-2:]) - max(memory[:half]) < 15
+    assert min(memory[-2:]) - max(memory[:half]) < 5
 
 
 def test_a_passing_fault_is_retried_and_bad_input_is_reported(tmp_path, server):
