@@ -125,6 +125,7 @@ def test_findings_and_empty_figures_have_their_reasons(rich_run):
     lonely = Reading(region_page(rich_run, "sola"))
     assert [reason, "Modelo bayesiano"] in [row[:2] for row in lonely.table("empty")]
     assert lonely.row("methods", "Modelo bayesiano") == [reason]
+    assert "Sin diferencia clara" not in lonely.text["figures"]
 
 
 def test_a_failed_run_opens_with_its_failures(failed_run):

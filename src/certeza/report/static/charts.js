@@ -88,7 +88,10 @@ const charts = (() => {
     views.forEach((view, element) =>
       view.width(element.clientWidth).height(element.clientHeight).runAsync());
   });
-  addEventListener("beforeprint", () => waiting.forEach(draw));
+  addEventListener("beforeprint", () => {
+    for (const folded of document.querySelectorAll("details:has([data-chart])")) folded.open = true;
+    waiting.forEach(draw);
+  });
   addEventListener("DOMContentLoaded", () => {
     document.querySelectorAll("[data-chart]").forEach((element) => waiting.add(element));
     setTimeout(drawSome);

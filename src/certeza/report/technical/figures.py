@@ -37,7 +37,7 @@ class Figures(Section):
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
-        differences = self.run.tables["differences"]
+        differences = self.run.tables["differences"].drop_nulls("p_value")
         self.differences = ByDomain(differences.filter(pl.col("indicator").is_in(report.main)))
         self.nation = {row.indicator: row.estimate for row in leading(Page(report, NATION))}
 
