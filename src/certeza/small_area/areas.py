@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from certeza.arrays import Floats, Integers
+from certeza.arrays import Flags, Floats, Integers
 from certeza.config import Config
 from certeza.config.small_area import SmallArea
 from certeza.errors import InputError
@@ -161,12 +161,23 @@ def _cell_problems(
     ]
     if settings.benchmark:
         empty = table.frame[settings.benchmark].is_null().to_numpy()[rows]
-        faults.append((empty, f'benchmark "{settings.benchmark}" is empty', "Fill it in"))
+        what = f'benchmark "{settings.benchmark}" is'
+        faults.append((empty, f"{what} empty", "Fill it in"))
+        misspelt = _rare_spellings(table.frame[settings.benchmark])[rows]
+        faults.append((misspelt, f"{what} spelt unlike its other rows", "Spell it one way"))
     return [
         f"{what} for {_named([codes[at] for at in np.flatnonzero(found)])}. {remedy}."
         for found, what, remedy in faults
         if found.any()
     ]
+
+
+def _rare_spellings(cells: pl.Series) -> Flags:
+    """A stray accent or full stop would otherwise split a region in two."""
+    key = pl.col("key")
+    plain = key.str.normalize("NFKD").str.replace_all(r"\p{M}|[.,;]+$", "")
+    rare = key != key.mode().sort().first().over(plain)
+    return as_keys(cells).to_frame("key").select(rare.fill_null(False)).to_series().to_numpy()
 
 
 def _benchmark_regions(

@@ -47,7 +47,9 @@ class DirectAreas:
         rows = estimator.variable(indicator, partition).subsample
         variance = direct.se**2 / share_of_variance_seen(rows)
         if indicator.kind == "proportion":
-            family, value = LOGIT, direct.value.clip(0, 1)
+            # Rounding can leave a rate of 100% a hair off.
+            everyone = (direct.cases == direct.n) & (direct.n > 0)
+            family, value = LOGIT, np.where(everyone, 1, direct.value.clip(0, 1))
             # p̂(1 − p̂) falls short of p(1 − p) by the variance.
             relative = variance / (value * (1 - value) + variance)
             df = np.minimum(direct.df, np.minimum(direct.cases, direct.n - direct.cases))
