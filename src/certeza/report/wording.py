@@ -1,5 +1,7 @@
 """A run's indicators, domains, labels and figures in the reader's words."""
 
+import math
+
 import polars as pl
 
 from certeza.release.reasons import reason
@@ -76,6 +78,9 @@ class Wording(Language):
             return 1
         if unit == "people" or typical >= 1000:
             return 0
+        if 0 < typical < 0.1:
+            # Three significant digits.
+            return 2 - math.floor(math.log10(typical))
         return 3 if typical < 1 or indicator == "log_income_mean" else 2
 
     def figure(self, indicator: str, value: float | None, *, symbol: bool = True) -> str:
