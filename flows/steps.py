@@ -21,6 +21,8 @@ from certeza.operations.headline import COLUMNS, headline
 from certeza.operations.webhook import notify, operations
 from certeza.results.run import Run
 
+log = logging.getLogger("certeza")
+
 UNSTORED: dict[str, Any] = {"persist_result": False, "log_prints": False}
 
 
@@ -51,6 +53,8 @@ def failure(state: State[Any]) -> CertezaError:
 
 
 def notify_webhook(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    if state.is_crashed() and flow_run.deployment_id:
+        log.warning("The process of flow run %s died. %s", flow_run.name, state.message)
     notify(Path(flow_run.parameters["config"]).expanduser(), failure(state))
 
 

@@ -5,10 +5,9 @@ import logging
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,6 +20,7 @@ log = logging.getLogger("certeza")
 OLDEST_CMDSTAN = (2, 37)
 INSTALLED_CMDSTAN = "2.39.0"
 SOURCES = Path(str(files("certeza.stan")))
+COMPILER_BYTES = 2 * 2**30
 MAKE_OPTIONS = ["STANCFLAGS=--O1"]
 
 
@@ -138,28 +138,31 @@ def _compile(home: Path, targets: list[Path]) -> None:
     for name in names:
         shutil.copyfile(SOURCES / f"{name}.stan", build / f"{name}.stan")
     # An empty STAN_TARGETS skips a scan of every header, which only serves to rebuild in place.
-    make = ["make", f"-j{os.cpu_count() or 1}", "STAN_TARGETS=", *MAKE_OPTIONS]
+    make = ["make", f"-j{_jobs()}", "STAN_TARGETS=", *MAKE_OPTIONS, *(build / n for n in names)]
     command = ["bash", "-c", f'{_activation(home)}\nexec "$@"', "bash", *make]
+    environment = os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""}
     transcript = cache_folder() / "compile.log"
-    with ExitStack() as stack:
-        process = stack.enter_context(
-            tethered(
-                [*command, *(build / name for name in names)],
-                cwd=home,
-                env=os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""},
-                stdout=stack.enter_context(transcript.open("w")),
-                stderr=subprocess.STDOUT,
-            )
-        )
+    with (
+        transcript.open("w") as output,
+        tethered(command, cwd=home, env=environment, stdout=output, stderr=output) as process,
+    ):
         if process.wait():
             raise CertezaError(
                 f"The Stan programs did not compile; {transcript} says why. Check that there is "
-                "disk space and 3 GB of memory to spare, and run again."
+                "disk space and 2 GB of memory to spare, and run again."
             )
     for target in targets:
         target.parent.mkdir(parents=True, exist_ok=True)
         (build / target.name).replace(target)
     shutil.rmtree(build)
+
+
+def _jobs() -> int:
+    """One more than the cores, so that an odd program leaves none idle, if memory allows."""
+    import psutil
+
+    room = psutil.virtual_memory().available // COMPILER_BYTES
+    return max(1, min(room, (os.cpu_count() or 1) + 1))
 
 
 def _activation(home: Path) -> str:
