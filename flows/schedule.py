@@ -1,6 +1,7 @@
 """The flow that a schedule fires, and the process that serves it."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -45,6 +46,8 @@ def refresh_survey(
     """
     if SERVED_BY in os.environ:
         Thread(target=_end_with, args=[int(os.environ[SERVED_BY])], daemon=True).start()
+        # Prefect records a termination quietly, but answers Ctrl-C with a traceback.
+        signal.signal(signal.SIGINT, lambda *_: signal.raise_signal(signal.SIGTERM))
     job = Job.of(config, regions or (), reports=reports)
     folder, new = with_retries(_attempt, job.config)(job, force)
     message = (

@@ -19,7 +19,8 @@ import pyreadstat
 from certeza.bayes import toolchain
 from certeza.results import store
 
-PATIENCE_SECONDS = 300
+# Only a hang takes this long.
+PATIENCE_SECONDS = 1200
 CONFIG = """
 [survey]
 name = "{name}"

@@ -34,7 +34,7 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Free some, or ask for fewer breakdowns."
     if number := _system_error(error):
-        file = getattr(error, "filename", None)
+        file = getattr(error, "filename2", None) or getattr(error, "filename", None)
         remedy = "Free some space" if number in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
         return f"{os.strerror(number)}{f': {file}' if file else ''}. {remedy} and run again."
     frames = traceback.extract_tb(error.__traceback__)[1:][-8:]
