@@ -1,6 +1,7 @@
 """Small areas in a whole job: the demo's tables, its report and a region's rerun."""
 
 import polars as pl
+import pyreadstat
 import pytest
 
 from certeza.pipeline import Job, run_job
@@ -8,8 +9,6 @@ from tests.browser import PHONE, chromium, visit
 
 
 def test_the_demos_areas_add_up_to_each_zones_weighted_mean(demo_config, demo_run):
-    import pyreadstat
-
     people, _ = pyreadstat.read_sav(demo_config.parent / "survey.sav", output_format="polars")
     areas = pl.read_csv(demo_config.parent / "areas.csv")
     direct = (
@@ -31,10 +30,11 @@ def test_the_demos_areas_add_up_to_each_zones_weighted_mean(demo_config, demo_ru
 def test_a_rerun_of_a_sampled_and_an_unsampled_region_equals_the_whole_run(
     demo_config, demo_run, tmp_path
 ):
-    rerun = run_job(Job(demo_config, regions=("nubaria", "12"), out=tmp_path / "run"))
+    name = pl.read_csv(demo_config.parent / "areas.csv").filter(region=13)["name"].item()
+    rerun = run_job(Job(demo_config, regions=(name, "12"), out=tmp_path / "run"))
     own = (pl.col("domain") == "region") & pl.col("code").is_in(["12", "13"])
     assert rerun.estimates.equals(demo_run.estimates.filter(own))
-    assert rerun.estimates.filter("synthetic")["label"].to_list() == ["Nubaria"] * 8
+    assert rerun.estimates.filter("synthetic")["label"].to_list() == [name] * 8
 
 
 def test_the_report_draws_each_models_charts(demo_run):

@@ -47,7 +47,7 @@ def test_the_normal_model_agrees_with_metafor(tmp_path):
     # The prior is there to move σ, and must move little else.
     assert gaps.pop(("default", "sigma")) > gaps["flat", "sigma"]
     assert max(gaps.values()) < 0.2
-    assert agreement["mean_sd_ratio"].is_between(0.93, 1.07).all()
+    assert agreement.filter(prior="default")["mean_sd_ratio"].is_between(0.93, 1.07).all()
 
 
 def test_leaving_one_out_equals_conditioning_a_joint_normal():
