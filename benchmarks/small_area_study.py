@@ -242,6 +242,8 @@ def precision_study(config: Config) -> pl.DataFrame:
     results = assemble(direct, fits, config, None)
     rows = results.estimates.filter(domain=config.domains.region)
     both = rows.filter(method="small_area").join(rows.filter(method="direct"), KEY, "left")
+    smoothed = fits.tables["area_fits"].select("code", "smoothed_se", indicator="part")
+    both = both.join(smoothed, KEY, "left")
     return (
         both.group_by("indicator")
         .agg(
@@ -250,6 +252,7 @@ def precision_study(config: Config) -> pl.DataFrame:
             small_area=(pl.col("quality") != "unreliable").sum(),
             of_which_reliable=(pl.col("quality") == "reliable").sum(),
             median_se_ratio=(pl.col("se") / pl.col("se_right")).median(),
+            over_smoothed=(pl.col("se") / pl.col("smoothed_se")).median(),
             passed=results.facts["passed"],
         )
         .sort("indicator")

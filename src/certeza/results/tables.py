@@ -174,7 +174,8 @@ TABLES = {
     # weight in the figure; `residual` is against `predicted`, which comes from the other areas.
     "area_fits": pl.Schema(
         {**DOMAIN, "part": Text, "method": Text, "benchmark": Text}
-        | dict.fromkeys(["estimate", "denominator", "direct", "size", "predicted"], Number)
+        | dict.fromkeys(["estimate", "denominator", "direct", "smoothed_se"], Number)
+        | dict.fromkeys(["size", "predicted"], Number)
         | dict.fromkeys(["relative_variance", "fitted_variance", "shrinkage", "residual"], Number)
     ),
     # term: intercept, beta.<covariate> (for one sd of it) or sigma.

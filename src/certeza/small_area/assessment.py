@@ -60,9 +60,10 @@ def _part(fit: Posterior) -> pl.DataFrame:
 
 
 def _areas(fit: Posterior, predicted: Floats, residual: Floats) -> pl.DataFrame:
-    part, direct = fit.part, fit.part.direct
+    part, direct, estimate = fit.part, fit.part.direct, fit.figures.mean(axis=1)
     of_direct = {
         "direct": direct.value,
+        "smoothed_se": part.likelihood.sd(estimate) * part.likelihood.family.slope(estimate),
         "size": part.likelihood.size,
         "relative_variance": np.where(direct.df > 0, direct.relative_variance, np.nan),
         "fitted_variance": direct.concentrations @ part.variance_function,
@@ -71,7 +72,7 @@ def _areas(fit: Posterior, predicted: Floats, residual: Floats) -> pl.DataFrame:
         "residual": residual,
     }
     columns = {name: np.where(part.shown, values, np.nan) for name, values in of_direct.items()}
-    columns |= {"estimate": fit.figures.mean(axis=1), "denominator": fit.denominators}
+    columns |= {"estimate": estimate, "denominator": fit.denominators}
     return fit.areas.domains.hstack(pl.DataFrame(columns)).with_columns(
         method=pl.lit(METHOD),
         benchmark=pl.Series(fit.areas.benchmark_partition.codes).gather(fit.areas.region),

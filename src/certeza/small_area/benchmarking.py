@@ -59,7 +59,8 @@ def _centred(
     rates times the mean denominators. They differ by a covariance, which a second term removes.
     """
     total = denominators.sum(axis=0)
-    weightings, terms = [denominators], [np.ones(shift.size)]
+    weightings = [denominators]
+    terms: list[Floats] = [np.ones(shift.size)]
     if total.size > 1:
         weightings.append(denominators.mean(axis=1, keepdims=True))
         terms.append(_standardised(total))

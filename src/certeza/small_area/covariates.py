@@ -29,7 +29,8 @@ def covariate_problems(names: Sequence[str], columns: Mapping[str, Floats]) -> l
             f"{len(names)} covariates ({', '.join(names)}) are too many for {areas} sampled areas. "
             f"Keep at most {most}; small_area.candidates compares smaller sets."
         ]
-    problems, kept = [], {}
+    problems = []
+    kept: dict[str, Floats] = {}
     for name in names:
         if np.ptp(columns[name]) <= 1e-12 * np.abs(columns[name]).max():
             problems.append(f'covariate "{name}" is constant over the sampled areas. Leave it out.')

@@ -76,6 +76,11 @@ class Likelihood:
         expected = self.family.expected(eta)
         return self.size * (self.value - expected), self.size * self.family.variance(expected)
 
+    @np.errstate(divide="ignore", invalid="ignore")
+    def sd(self, figure: Floats) -> Floats:
+        """A direct estimate's standard error on the scale of η, were `figure` the truth."""
+        return self.derivatives(self.family.link(figure))[1] ** -0.5
+
     def pooled(self) -> float:
         """One η for all areas. Half a case each way keeps a rate's finite."""
         total, size = self.size @ self.value, self.size.sum()

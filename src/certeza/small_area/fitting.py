@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from certeza.arrays import Floats
 from certeza.bayes.call import as_estimates, posterior_tree
 from certeza.bayes.toolchain import executables
 from certeza.config import Config
@@ -24,7 +25,8 @@ def fit_small_areas(areas: Areas, direct: Direct, config: Config, scratch: Path)
     programs = executables({model.parts[0].likelihood.family.program for model in models})
 
     def fit(model: Model) -> Fits:
-        tables, draws, hyperparameters, sample_stats = [], {}, {}, []
+        tables, hyperparameters, sample_stats = [], {}, []
+        draws: dict[str, Floats] = {}
         earlier = None
         for part in model.parts:
             posterior = Posterior(model, part, areas, earlier)

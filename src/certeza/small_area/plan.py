@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from certeza.arrays import Flags, Floats
+from certeza.arrays import Flags, Floats, Integers
 from certeza.design.direct import Direct
 from certeza.design.indicators import Indicator
 from certeza.small_area.areas import Areas
@@ -109,18 +109,17 @@ def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _benchmarks(totals: DirectAreas, function: Floats, minimum_rows: int) -> Benchmarks:
-    family, size = totals.family, totals.likelihood(function).size
-    eta = family.link(totals.value)
+    eta = totals.family.link(totals.value)
     rule = np.select(
         [totals.n == 0, totals.n < minimum_rows, ~np.isfinite(eta)],
         ["no_rows", "few_rows", "at_limit"],
         "",
     )
-    sd = (size * family.variance(family.expected(eta))) ** -0.5
+    sd = totals.likelihood(function).sd(totals.value)
     return Benchmarks(np.where(rule == "", totals.value, np.nan), sd, rule)
 
 
-def _working_age_share(labour: Part, everyone: Floats, rows: Floats) -> Floats:
+def _working_age_share(labour: Part, everyone: Floats, rows: Integers) -> Floats:
     """The share of each area's people that labour status covers, drawn towards the nation's."""
     national = labour.direct.population.sum() / everyone.sum()
     own = labour.direct.population / np.where(everyone > 0, everyone, 1)

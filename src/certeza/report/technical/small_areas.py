@@ -26,7 +26,7 @@ CLEAR_LEAD = 2
 # A chart's x and y, each a column and its unit (None for the indicator's), and its reference line.
 CHARTS = {
     "against_direct": (("direct", None), ("estimate", None), "diagonal"),
-    "precision": (("direct_se", None), ("se", None), "diagonal"),
+    "precision": (("smoothed_se", None), ("se", None), "diagonal"),
     "shrinkage": (("n", "number"), ("shrinkage", "rate"), None),
     "residuals": (("predicted", None), ("residual", "number"), "band"),
     "variances": (("fitted_variance", "number"), ("relative_variance", "number"), "diagonal"),
@@ -72,14 +72,19 @@ class SmallAreas(Section):
 
     def _gains(self) -> list[Row]:
         ratio = (pl.col("se") / pl.col("direct_se")).filter(pl.col("direct_se") > 0)
+        smoothed = self.fits.group_by("indicator").agg(
+            smoothed_ratio=(pl.col("se") / pl.col("smoothed_se")).median()
+        )
         return rows(
-            self.figures.group_by("indicator", maintain_order=True).agg(
+            self.figures.group_by("indicator", maintain_order=True)
+            .agg(
                 areas=pl.len(),
                 synthetic=pl.col("synthetic").sum(),
                 direct=(pl.col("direct_quality") != "unreliable").sum(),
                 modelled=(pl.col("quality") != "unreliable").sum(),
                 ratio=ratio.median(),
             )
+            .join(smoothed, "indicator", "left", maintain_order="left")
         )
 
     def _part(self, about: Row, tables: dict[str, list[Row]]) -> dict[str, Any]:
