@@ -64,7 +64,8 @@ def show_summary(run: Run) -> None:
     rows.insert(1, ["---"] * len(COLUMNS))
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     title = _plain(run.config.survey.name)
-    create_markdown_artifact(f"## {title}\n\n{table}\n\nReport: {_plain(str(run.report))}")
+    text = f"## {title}\n\n{table}\n\nReport: {_plain(str(run.report))}"
+    create_markdown_artifact(text, description="Headline figures")
 
 
 def _plain(text: str) -> str:

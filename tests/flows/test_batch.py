@@ -62,18 +62,20 @@ def test_bad_surveys_do_not_stop_the_others(tmp_path, server):
         write_survey(tmp_path, "good"),
         write_survey(tmp_path, "failing", FAILING),
         tmp_path / "absent.toml",
+        write_survey(tmp_path, "next", '[previous]\nrun = "all/2-good"\ndiscount = 0.5', people(1)),
     ]
-    arguments = ["batch", *configs, "--workers", "1", "--out", "all"]
+    arguments = ["batch", *configs, "--workers", "2", "--out", "all"]
     output = certeza(*arguments, cwd=tmp_path, env=server.env, status=3)
 
     index = (tmp_path / "all" / "index.html").read_text()
-    verdicts = ["bad input", "done", "failed diagnostics", "bad input"]
+    verdicts = ["bad input", "done", "failed diagnostics", "bad input", "done"]
     assert re.findall(r"<strong.*?>(.*?)<", index) == verdicts
-    assert re.findall(r'href="(.*?)"', index) == ["2-good/index.html", "3-failing/index.html"]
+    stored = ["2-good", "3-failing", "5-next"]
+    assert re.findall(r'href="(.*?)/index.html"', index) == stored
     assert "<b>" not in index and "weight" in index
     assert str(tmp_path / "all" / "index.html") in output
     assert "WARNING" not in output and "ERROR" not in output
-    assert [run.name for run in whole_runs(tmp_path / "all")] == ["2-good", "3-failing"]
+    assert [run.name for run in whole_runs(tmp_path / "all")] == stored
     assert_frame_equal(
         api.load(tmp_path / "all" / "2-good").estimates, alone(configs[1], tmp_path / "alone")
     )

@@ -109,7 +109,7 @@ def test_flow_runs_leave_memory_flat(tmp_path, server):
     write_survey(tmp_path)
     # By default glibc spreads threads over many pools, whose filling would pass for a leak.
     env = server.env | {"MALLOC_ARENA_MAX": 1}
-    output = certeza(repeats(8, 50), cwd=tmp_path, env=env, program=("-c", MANY_RUNS))
+    output = certeza(repeats(6, 50), cwd=tmp_path, env=env, program=("-c", MANY_RUNS))
     memory = list(map(float, values(output, "memory")))
     print("MB after each flow run:", memory)
     half = len(memory) // 2

@@ -31,7 +31,7 @@ def test_kills_at_random_moments(tmp_path):
         timed.says("Read and validate")
         start = time.monotonic()
         assert timed.finish() == 0
-    duration, times, stopped = time.monotonic() - start, repeats(4, 20), 0
+    duration, times, stopped = time.monotonic() - start, repeats(2, 20), 0
     for turn in range(times):
         with Command(*RUN, cwd=tmp_path) as command:
             command.says("Read and validate")

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -99,6 +98,7 @@ def _locked(activity: str) -> Iterator[None]:
 
 def _install(prefix: Path) -> None:
     import asyncio
+    from multiprocessing.pool import ThreadPool
 
     import rattler
 
@@ -117,7 +117,8 @@ def _install(prefix: Path) -> None:
         shutil.rmtree(remains, ignore_errors=True)
     try:
         # In a thread of its own, since a notebook's thread already runs an event loop.
-        ThreadPoolExecutor(1).submit(asyncio.run, install()).result()
+        with ThreadPool(1) as thread:
+            thread.apply(asyncio.run, [install()])
     except Exception as error:
         raise CertezaError(
             f"CmdStan could not be installed from conda-forge: {error}\nCheck the network and the "
