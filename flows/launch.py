@@ -49,7 +49,7 @@ def run_batch(
         from certeza.flows.batch import run_surveys, task_runner
 
         runner = task_runner(address, workers or min(len(configs), os.cpu_count() or 1))
-        log.info("Running %d surveys", len(configs))
+        log.info("Surveys to run: %d", len(configs))
         return run_surveys.with_options(task_runner=runner)(
             [config.absolute() for config in configs],
             out and out.absolute(),

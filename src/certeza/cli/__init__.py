@@ -24,7 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = getattr(commands, str(options.pop("command")))
 
     # Imports make many objects that last, and collecting among them so often is time wasted.
-    gc.set_threshold(100_000)
+    # A process that runs for months must collect as usual, or its garbage piles up.
+    if command is not commands.serve:
+        gc.set_threshold(100_000)
     log = logging.getLogger("certeza")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
