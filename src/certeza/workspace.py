@@ -14,7 +14,8 @@ from certeza.errors import InputError
 
 STAGING = ".certeza-staging-"
 # Waits on a pipe that closes when its owner is done or dead, then removes the folder.
-JANITOR = 'read _; rm -rf "$1" && rm -f "$1.lock"'
+# It tries again if a thread or a chain that is about to stop has written there meanwhile.
+JANITOR = 'read _; for try in 1 2 3 4 5; do rm -rf "$1" "$1.lock" && exit; sleep 1; done'
 
 
 @contextmanager
@@ -33,10 +34,11 @@ def workspace(parent: Path) -> Iterator[Path]:
             f"Cannot write in {parent}: {error.strerror}. Choose a folder that you can write in."
         ) from None
     try:
-        for other in set(work.parent.glob(f"{STAGING}*.lock")) - {work.with_suffix(".lock")}:
-            with suppress(Timeout, OSError), FileLock(other, blocking=False):
-                shutil.rmtree(other.with_suffix(""), ignore_errors=True)
-                other.unlink(missing_ok=True)
+        others = {path.with_suffix("") for path in work.parent.glob(f"{STAGING}*")} - {work}
+        for other in others:
+            with suppress(Timeout, OSError), FileLock(other.with_suffix(".lock"), blocking=False):
+                shutil.rmtree(other, ignore_errors=True)
+                other.with_suffix(".lock").unlink(missing_ok=True)
         janitor = ["sh", "-c", JANITOR, "sh", str(work)]
         with subprocess.Popen(
             janitor, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True

@@ -35,6 +35,7 @@ def test_the_working_directory_is_not_replaced(tmp_path, monkeypatch):
 def test_what_a_power_cut_left_is_removed(tmp_path):
     (tmp_path / f"{STAGING}old" / "run").mkdir(parents=True)
     (tmp_path / f"{STAGING}old.lock").touch()
+    (tmp_path / f"{STAGING}lockless").mkdir()
     with workspace(tmp_path):
         pass
     assert not list(tmp_path.iterdir())
