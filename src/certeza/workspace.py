@@ -43,7 +43,7 @@ def workspace(parent: Path) -> Iterator[Path]:
         with subprocess.Popen(
             janitor, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
         ):
-            work.mkdir()
+            work.mkdir(mode=0o700)
             yield work
     finally:
         lock.release()
