@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from scipy import special
 from certeza.arrays import Floats
 from certeza.bayes.sampling import MAX_TREE_DEPTH
 
+# Quantities ranked together: few enough to stay in the processor's cache.
+AT_ONCE = 12
 # For each check: its threshold, whether that is an upper limit, and the verdict beyond it.
 LIMITS = {
     "r_hat": (1.01, True, "fail"),
@@ -22,28 +25,40 @@ LIMITS = {
 }
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@cache
+def arviz() -> Any:
+    """ArviZ's functions on plain arrays. They take most of a second to import."""
+    from arviz_stats.base import array_stats
+
+    return array_stats
+
+
 def convergence(draws: Floats) -> dict[str, Floats]:
     """R-hat, bulk and tail ESS, and the mean's Monte Carlo error over the sd.
 
-    `draws` is (quantities, chain, draw). The results equal ArviZ's defaults; ranking all the
+    `draws` is (quantities, chain, draw). The results equal ArviZ's defaults; ranking several
     quantities at once, and only once, makes them three times faster.
     """
-    from arviz_stats.base import array_stats
+    parts = [_convergence(draws[at : at + AT_ONCE]) for at in range(0, len(draws), AT_ONCE)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def ess(values: np.ndarray) -> Floats:
-        return array_stats.ess(values, method="mean")
 
+@np.errstate(divide="ignore", invalid="ignore")
+def _convergence(draws: Floats) -> dict[str, Floats]:
     half = draws.shape[2] // 2
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=2)
-    median = np.median(halves, axis=(1, 2), keepdims=True)
-    bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - median))
-    low, high = np.quantile(draws, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    bulk, ordered = _normal_scores(halves)
+    median = ordered[:, ordered.shape[1] // 2 - 1 :][:, :2].mean(axis=1)
+    folded, _ = _normal_scores(np.abs(halves - median[:, None, None]))
+    if halves.shape != draws.shape:
+        ordered = draws.reshape(len(draws), -1)
+    low, high = np.quantile(ordered, [0.05, 0.95], axis=1)[..., None, None]
+    ess = arviz().ess(np.stack([bulk, draws <= low, draws <= high, draws]), method="mean")
     results = {
-        "r_hat": np.maximum(*(array_stats.rhat(each, method="split") for each in (bulk, folded))),
-        "ess_bulk": ess(bulk),
-        "ess_tail": np.minimum(ess(draws <= low), ess(draws <= high)),
-        "mcse": ess(draws) ** -0.5,
+        "r_hat": arviz().rhat(np.stack([bulk, folded]), method="split").max(axis=0),
+        "ess_bulk": ess[0],
+        "ess_tail": ess[1:3].min(axis=0),
+        "mcse": ess[3] ** -0.5,
     }
     finite = np.isfinite(draws).all(axis=(1, 2))
     return {name: np.where(finite, values, np.nan) for name, values in results.items()}
@@ -51,12 +66,10 @@ def convergence(draws: Floats) -> dict[str, Floats]:
 
 def sampler_health(output: Mapping[str, Floats]) -> dict[str, Floats]:
     """Iterations that diverged or reached the greatest tree depth, and the worst chain's E-BFMI."""
-    from arviz_stats.base import array_stats
-
     return {
         "divergences": np.array([output["divergent__"].sum()]),
         "tree_depth": np.array([np.sum(output["treedepth__"] >= MAX_TREE_DEPTH)], dtype=float),
-        "e_bfmi": np.array([np.min(array_stats.bfmi(output["energy__"][0]))]),
+        "e_bfmi": np.array([np.min(arviz().bfmi(output["energy__"][0]))]),
     }
 
 
@@ -76,19 +89,21 @@ def judge(labels: pl.DataFrame, checks: Mapping[str, Floats]) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def _normal_scores(draws: Floats) -> Floats:
-    """Each draw's rank among its quantity's, as a normal quantile. Ties share their mean rank."""
+def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
+    """Each draw's rank among its quantity's, as a normal quantile; and the draws in order."""
     flat = draws.reshape(len(draws), -1)
     size, order = flat.shape[1], np.argsort(flat, axis=1)
     order += size * np.arange(len(flat))[:, None]
     ordered = flat.ravel()[order]
-    starts_run = np.ones(flat.shape, dtype=bool)
-    starts_run[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    first = np.flatnonzero(starts_run)
-    length = np.diff(first, append=flat.size)
+    # Ties share their mean rank, which is half-way between their first and last.
+    position, differs = np.arange(size, dtype=np.int32), ordered[:, 1:] != ordered[:, :-1]
+    first, last = np.zeros((2, *flat.shape), dtype=np.int32)
+    first[:, 1:], last[:, 1:] = differs * position[1:], differs[:, ::-1] * position[1:]
+    first = np.maximum.accumulate(first, axis=1)
+    last = size - 1 - np.maximum.accumulate(last, axis=1)[:, ::-1]
     scores = np.empty(flat.size)
-    scores[order.ravel()] = np.repeat(_score_table(size)[2 * (first % size) + length - 1], length)
-    return scores.reshape(draws.shape)
+    scores[order] = _score_table(size).take(first + last)
+    return scores.reshape(draws.shape), ordered
 
 
 @cache

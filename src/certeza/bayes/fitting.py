@@ -11,6 +11,7 @@ import polars as pl
 from certeza.arrays import Flags, Integers
 from certeza.bayes.block import Block, BlockFit
 from certeza.bayes.call import posterior_tree
+from certeza.bayes.diagnostics import arviz
 from certeza.bayes.model import Model
 from certeza.bayes.plan import Plan
 from certeza.bayes.sequential import evidence_table
@@ -45,6 +46,8 @@ def fit_models(plan: Plan, config: Config, regions: list[str] | None, scratch: P
     pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
     try:
         results = zip(work, pool.map(lambda each: fit(*each), work), strict=True)
+        # Imported while the first calls are in Stan.
+        arviz()
         done = 0
         for model in plan.models:
             blocks = []
