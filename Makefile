@@ -19,11 +19,12 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # The peers need Python 3.12 or later. SHARED holds data/ and baseline/; see docs/benchmarks.md.
-benchmark: .venv/installed
+benchmark: .venv/installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python '$(PEERS_PYTHON)' .venv/peers
 	$(BIN)/uv pip install --quiet --python .venv/peers --compile-bytecode -c constraints.txt \
 		-r benchmarks/requirements.txt -e .
-	$(BIN)/python benchmarks/run.py --shared '$(SHARED)' --peers .venv/peers/bin/python $(OPTIONS)
+	PYTHONPATH=. $(BIN)/python benchmarks/run.py \
+		--shared '$(SHARED)' --peers .venv/peers/bin/python $(OPTIONS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

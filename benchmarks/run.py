@@ -17,9 +17,11 @@ import inputs
 import psutil
 
 from certeza.bayes import toolchain
+from tests.browser import chromium, visit
 
 ROOT = Path(__file__).parents[1]
 CERTEZA = Path(sys.executable).with_name("certeza")
+ALL_DRAWN = "!document.querySelector('[data-chart]:not([data-drawn])')"
 
 
 class Cost(NamedTuple):
@@ -79,7 +81,21 @@ class Bench:
         return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
     def job(self, *arguments, times=None):
-        return self.median(lambda: [CERTEZA, "run", *arguments, "--out", self.new_path()], times)
+        def command():
+            self.last_run = self.new_path()
+            return [CERTEZA, "run", *arguments, "--out", self.last_run]
+
+        return self.median(command, times)
+
+    def draw(self, name, *pages):
+        """From opening each page of the last run until its last chart is drawn."""
+        with chromium() as browser:
+            for page in pages:
+                start = time.perf_counter()
+                with visit(browser, self.last_run / page) as seen:
+                    seen.page.wait_for_function(ALL_DRAWN, timeout=120_000)
+                    seconds = time.perf_counter() - start
+                ratio_row(f"{name}: `{page}` in Chromium", seconds, None, "")
 
     def baseline(self, *regions, times=None):
         home = toolchain.cmdstan()
@@ -111,6 +127,8 @@ class Bench:
         ]:
             cost = self.job(config, *arguments)
             ratio_row(work, cost.seconds, against.seconds, target, f"{cost.gigabytes:.2f} GB")
+            if not arguments:
+                self.draw("Dominican", "index.html", "regions/1.html", "public/index.html")
 
     def design(self):
         script = Path(__file__).with_name("design_estimates.py")
@@ -126,6 +144,10 @@ class Bench:
             cost = self.job(inputs.synthetic(self.new_path(), domains), "--no-prefect", times=1)
             work = f"{domains / 1000:g} million rows, {domains:,} regions, `--no-prefect`"
             ratio_row(work, cost.seconds, None, target, f"{cost.gigabytes:.2f} GB")
+        timings = json.loads((self.last_run / "manifest.json").read_text())["timings"]
+        for step, seconds in timings.items():
+            ratio_row(f"Of which: {step.lower()}", seconds, None, "")
+        self.draw("5,000 regions", "index.html", "public/index.html")
 
     def start(self):
         clone, cache = self.new_path(), self.new_path()

@@ -140,7 +140,7 @@ def _compile(home: Path, targets: list[Path]) -> None:
         shutil.copyfile(SOURCES / f"{name}.stan", build / f"{name}.stan")
     # An empty STAN_TARGETS skips a scan of every header, which only serves to rebuild in place.
     make = ["make", f"-j{_jobs()}", "STAN_TARGETS=", *MAKE_OPTIONS, *(build / n for n in names)]
-    command = ["bash", "-c", f'{_activation(home)}\nexec "$@"', "bash", *make]
+    command = ["bash", "-c", f'{activation(home)}\nexec "$@"', "bash", *make]
     environment = os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""}
     transcript = cache_folder() / "compile.log"
     with (
@@ -166,7 +166,7 @@ def _jobs() -> int:
     return max(1, min(room, (os.cpu_count() or 1) + 1))
 
 
-def _activation(home: Path) -> str:
+def activation(home: Path) -> str:
     """The shell lines that put a conda environment's compiler to use, if CmdStan is in one."""
     prefix = home.parent.parent
     if not (prefix / "conda-meta").is_dir():

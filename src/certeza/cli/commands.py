@@ -28,11 +28,9 @@ def init(file: Path, out: Path | None, encoding: str | None) -> None:
 
 def validate(config: Path, data: Path | None) -> None:
     from certeza.config import load_config
-    from certeza.operations.validation import describe_survey
-    from certeza.survey.loading import load_survey
+    from certeza.operations import validation
 
-    settings = load_config(config, data)
-    print(*describe_survey(load_survey(settings), settings), sep="\n")
+    print(*validation.validate(load_config(config, data)), sep="\n")
 
 
 def run(

@@ -1,13 +1,18 @@
-"""What `certeza validate` says of a survey that it could read."""
+"""`certeza validate`: reading a job's input files, and saying what they hold."""
 
 from collections.abc import Iterator
 
 from certeza.config import Config
+from certeza.report.attachments import read_attachments
 from certeza.report.language import Language
-from certeza.survey.survey import Survey
+from certeza.small_area.areas import read_areas
+from certeza.survey.loading import load_survey
 
 
-def describe_survey(survey: Survey, config: Config) -> Iterator[str]:
+def validate(config: Config) -> Iterator[str]:
+    survey = load_survey(config)
+    read_areas(survey, config)
+    read_attachments(config, survey)
     say = Language(config.report)
     yield f"{config.survey.path} is valid."
     yield f"Rows: {say.number(survey.rows.height)}"
