@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 from tests.made_up import TOPICS, configure, direct, random_survey, row
 
@@ -87,3 +88,31 @@ def test_no_quantile_or_limit_is_a_domains_minimum_or_maximum(tmp_path):
             found = row(table, indicator, str(region))
             assert not {found["estimate"], found["lower"], found["upper"]} & {low, high}
     assert "extreme_value" in table["rule"]
+
+
+def test_a_rate_of_100_percent_is_exact_and_has_an_interval(tmp_path_factory):
+    table = table_of(random_survey(3, regions=5).with_columns(status=1), tmp_path_factory)
+    rates = table.filter(indicator="participation_rate")
+    assert rates.select("estimate", "se", "upper").unique().rows() == [(1, 0, 1)]
+    assert rates["lower"].drop_nulls().is_between(0.01, 0.999).sum() == rates.height
+
+
+def test_no_relative_poverty_has_a_narrow_interval(tmp_path_factory):
+    frame = random_survey(1)
+    lifted = pl.when(region=1).then(pl.max_horizontal("income", 800)).otherwise("income")
+    table = table_of(frame.with_columns(income=lifted), tmp_path_factory)
+    found = row(table, "relative_poverty_rate", "1")
+    assert found["estimate"] == 0
+    assert found["upper"] < 0.05
+
+
+def test_a_medians_error_does_not_give_the_maximum_away(tmp_path):
+    frame = random_survey(5, psus_by_stratum=[3] * 150, rows_per_psu=(7, 11))
+    income = pl.when(pl.col("age") < 27).then(0).otherwise("income")
+    frame = frame.with_columns(income=income, region="stratum")
+    medians = direct(configure(frame, tmp_path, **TOPICS)).table.filter(indicator="income_median")
+    maxima = frame.group_by(code=pl.col("region").cast(pl.String)).agg(top=pl.max("income"))
+    found = medians.join(maxima, on="code")
+    width = 2 * stats.t.ppf(0.975, 2) * found["se"]
+    assert not ((width - found["top"]).abs() < 1e-6).any()
+    assert found.filter(pl.col("estimate").is_not_null(), rule="extreme_value").height

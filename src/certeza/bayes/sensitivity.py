@@ -46,7 +46,9 @@ def sensitivity(model: Model, domains: Integers, draws: Draws) -> pl.DataFrame:
                 others.setdefault("this_round", {})[parameter.name] = alone
 
     # Factors are independent, so the mean of a product of them is the product of their means.
-    before, frames = model.derive(own), []
+    before = model.derive(own)
+    # A flat prior on the plain scale has no alternative.
+    frames = [pl.DataFrame({"position": domains[:0]})]
     for name, changed in others.items():
         for indicator, after in model.derive(own | changed).items():
             move = after - before[indicator]
@@ -62,7 +64,7 @@ def sensitivity(model: Model, domains: Integers, draws: Draws) -> pl.DataFrame:
                 }
             )
             frames.append(frame.filter(np.isfinite(shift)))
-    return pl.concat(frames)
+    return pl.concat(frames, how="diagonal")
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")

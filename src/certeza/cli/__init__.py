@@ -16,6 +16,9 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and sys.argv[1:2] in (["run"], ["demo"]):
+        # xarray imports Dask wherever it can, which costs a tenth of a short run.
+        sys.modules["dask"] = None  # type: ignore[assignment]
     argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["calibrate"]:
         options = {"command": "calibrate", "argv": argv[1:]}

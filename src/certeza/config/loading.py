@@ -12,7 +12,7 @@ from certeza.config.settings import Config
 from certeza.errors import InputError
 
 MOST_BYTES = 10**6
-# The built-in indicators and topics.
+# The built-in indicators and topics, and the dimensions of a posterior.
 RESERVED_NAMES = {
     *("income_mean", "income_median", "log_income_mean", "log_income_variance", "log_income_sd"),
     *("gini", "quintile_ratio", "relative_poverty_rate", "poverty_rate", "extreme_poverty_rate"),
@@ -20,6 +20,7 @@ RESERVED_NAMES = {
     *("employed_share", "unemployed_share", "inactive_share", "employed_total"),
     *("unemployed_total", "participation_rate", "unemployment_rate"),
     *("design", "domains", "income", "poverty", "extreme_poverty", "labour"),
+    *("chain", "draw", "domain"),
 }
 
 

@@ -164,9 +164,10 @@ def _quantile_estimate(y: Variable, probability: float) -> Estimate:
     share_se, t = np.sqrt(share_error.variance()), t_quantile(rows.df)
     lower, upper = quantiles.woodruff_interval(y, share.value, t * share_se)
     withheld = quantiles.reveals_extreme(y, value)
-    se = np.where(withheld, np.nan, (upper - lower) / (2 * t))
     # With the error known, either limit gives the other away.
     hidden = quantiles.reveals_extreme(y, lower) | quantiles.reveals_extreme(y, upper)
+    guessable = hidden & ((lower * upper == 0) | (lower == value) | (upper == value))
+    se = np.where(withheld | guessable, np.nan, (upper - lower) / (2 * t))
     hidden |= np.isnan(se)
     return Estimate(
         np.where(withheld, np.nan, value),
@@ -178,7 +179,7 @@ def _quantile_estimate(y: Variable, probability: float) -> Estimate:
         np.full(value.shape, np.nan),
         rows.n,
         rows.n * simple_random_variance(share) / share_se**2,
-        _rule(rows, value, se, withheld, "extreme_value"),
+        _rule(rows, value, se, withheld | guessable, "extreme_value"),
         share_error.times(-se / share_se),
     )
 

@@ -23,7 +23,8 @@ def korn_graubard(p: Floats, se: Floats, n: Integers, df: Integers) -> tuple[Flo
 
     Where there is no variance to measure, the size is n (Korn and Graubard 1998).
     """
-    size = np.where(se > 0, p * (1 - p) / se**2, n) * (t_quantile(n - 1) / t_quantile(df)) ** 2
+    varies = (se > 0) & (p > 0) & (p < 1)
+    size = np.where(varies, p * (1 - p) / se**2, n) * (t_quantile(n - 1) / t_quantile(df)) ** 2
     cases, others = size * p, size * (1 - p)
     lower = np.where(cases == 0, 0, special.betaincinv(cases, others + 1, TAIL))
     upper = np.where(others == 0, 1, special.betaincinv(cases + 1, others, 1 - TAIL))

@@ -68,7 +68,8 @@ class Subsample:
         )
         self.cell_weights = np.bincount(self.cell, self.weights).astype(float)
         self.n = np.bincount(self.domain, minlength=self.domains)
-        self.population = self.sum_cells(self.cell_weights)
+        # Summed as totals are, so that a rate of 100% is exactly 1.
+        self.population = self.sum_rows(self.weights)
 
     def sum_rows(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.domain, values, self.domains).astype(float)

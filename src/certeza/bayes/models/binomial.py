@@ -97,9 +97,8 @@ def multinomial(
         _factor(inputs, method, *each)
         for each in zip(parts, *_dirichlet(inputs, indicator, len(shares)), strict=True)
     ]
-    # Where the first categories are rare, their split rests on the prior, and the shares stand.
-    whole = factors[-1].rule
-    factors = [_prior_where_unknown(factor, whole) for factor in factors]
+    # The shares stand where the first categories are too rare to be a figure themselves.
+    factors = [replace(factor, rule=factors[-1].rule) for factor in factors]
     return Model(name, method, factors, derive, _share_checks(inputs, method, shares))
 
 
@@ -108,7 +107,9 @@ def _factor(
 ) -> Binomial:
     if method == "bayes":
         design = inputs.design(indicator)
-        share, size, rule = design.estimate, effective.proportion_size(design), design.rule
+        share, rule = design.estimate, design.rule
+        # With no variance to go by, each PSU counts as one observation.
+        size = np.where(rule == "", effective.proportion_size(design), 1 / design.concentration)
     else:
         plain = inputs.plain(indicator)
         share, size, rule = plain.mean, plain.n, plain.rule
@@ -117,16 +118,10 @@ def _factor(
         raise InputError(
             f"[priors.{indicator.name}] and [priors.labour] set the same prior. Keep one of them."
         )
-    share = share.clip(0, 1)
+    share, size = np.nan_to_num(share).clip(0, 1), np.where(rule == "no_rows", 0, size)
     evidence = {"successes": size * share, "failures": size * (1 - share)}
     prior = joint or choose_prior(indicator.name, priors, weak)
     return Binomial(indicator.name, evidence, rule, prior, weak)
-
-
-def _prior_where_unknown(factor: Binomial, rule: np.ndarray) -> Binomial:
-    known = factor.rule == ""
-    evidence = {name: np.where(known, values, 0) for name, values in factor.evidence.items()}
-    return replace(factor, evidence=evidence, rule=rule)
 
 
 def _dirichlet(inputs: Inputs, name: str, categories: int) -> tuple[list[Beta], list[Prior | None]]:

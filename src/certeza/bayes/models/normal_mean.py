@@ -15,6 +15,8 @@ from certeza.toolkit import LogNormal, Normal
 
 # The weak prior's sd, in units of the data's order of magnitude.
 WEAK_SD = 1000
+# The relative variance at which a 95% interval on the plain scale reaches zero.
+CLEAR_OF_ZERO = 0.25
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,15 @@ def known_sd(inputs: Inputs, name: str, method: str, indicator: Indicator, sd: f
 def mean_income(inputs: Inputs) -> list[Model]:
     """The estimated mean itself, so that nothing rests on the lognormal shape.
 
-    It is modelled on the log scale, or by a second model on the plain one where not positive.
+    It is modelled on the log scale, or by a second model on the plain one where losses may leave
+    it at zero or below.
     """
     indicator = inputs.indicators["income_mean"]
     design = inputs.design(indicator)
+    log_variance = effective.log_mean_variance(design)
     positive = design.estimate > 0
+    if (inputs.variables(indicator)[0].values < 0).any():
+        positive &= log_variance < CLEAR_OF_ZERO
 
     def model(name: str, link: Link, variance: Floats, prior: Prior, here: np.ndarray) -> Model:
         rule = np.where(here, unless(design.rule, variance > 0), "not_modelled")
@@ -107,12 +113,12 @@ def mean_income(inputs: Inputs) -> list[Model]:
 
     weak: dict[Link, Normal | LogNormal] = {LOG: LogNormal(0, WEAK_SD), IDENTITY: Normal(0, np.inf)}
     prior = choose_prior(indicator.name, inputs.config.priors, weak[LOG])
-    negative = (design.rule == "") & ~positive
-    models = [model("income_mean", LOG, effective.log_mean_variance(design), prior, ~negative)]
-    if negative.any():
+    plain = (design.rule == "") & ~positive
+    models = [model("income_mean", LOG, log_variance, prior, ~plain)]
+    if plain.any():
         variance = design.se**2 / effective.df_factor(design.df)
         flat = Prior(FLAT[Normal], kind="flat")
-        models.append(model("income_mean_plain", IDENTITY, variance, flat, negative))
+        models.append(model("income_mean_plain", IDENTITY, variance, flat, plain))
     return models
 
 
