@@ -57,9 +57,12 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
     timings: dict[str, float] = {}
 
     def step(name: str, work: Callable[..., Any], *arguments: object) -> Any:
-        log.info("%s", name)
+        def announced() -> Any:
+            log.info("%s", name)
+            return work(*arguments)
+
         start = time.perf_counter()
-        result = runner(name, lambda: work(*arguments))
+        result = runner(name, announced)
         timings[name] = round(time.perf_counter() - start, 3)
         return result
 

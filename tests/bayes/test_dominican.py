@@ -79,8 +79,10 @@ def test_municipalities_pass_and_say_why_a_figure_is_empty(tmp_path):
     assert without_df.filter(method="bayes")["estimate"].null_count() == 64
     direct = without_df.filter(method="direct")
     assert (direct["estimate"].count(), direct["se"].count()) == (64, 0)
-    nobody = estimates.filter(pl.col("df") > 0, indicator="unemployment_rate", cases=0)
-    assert nobody.filter(method="bayes")["upper"].min() > 0.005
+    # Each municipality with nobody unemployed also lacks degrees of freedom.
+    nobody = estimates.filter(indicator="unemployment_rate", cases=0)
+    assert nobody.filter(method="bayes")["rule"].to_list() == ["no_df"] * 12
+    assert nobody.filter(method="bayes_unweighted")["upper"].min() > 0.005
 
 
 def test_mean_earnings_do_not_rest_on_the_normal_model(tmp_path):

@@ -47,3 +47,14 @@ def test_a_webhook_that_is_gone_is_only_remarked_on(tmp_path, caplog):
         (tmp_path / "a.toml").write_text(f'[operations]\nwebhook = "{address}"')
     notify(tmp_path / "a.toml", CertezaError("Failed."))
     assert "not notified" in caplog.text and "secret-token" not in caplog.text
+
+
+def test_an_error_in_handling_an_interruption_is_an_interruption():
+    def interrupted():
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt:
+            int(SECRET)
+
+    with pytest.raises(KeyboardInterrupt):
+        safely(interrupted)

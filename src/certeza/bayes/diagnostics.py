@@ -53,7 +53,7 @@ def _convergence(draws: Floats) -> dict[str, Floats]:
     if halves.shape != draws.shape:
         ordered = draws.reshape(len(draws), -1)
     low, high = np.quantile(ordered, [0.05, 0.95], axis=1)[..., None, None]
-    ess = arviz().ess(np.stack([bulk, draws <= low, draws <= high, draws]), method="mean")
+    ess = arviz().ess(np.stack([bulk, halves <= low, halves <= high, halves]), method="mean")
     results = {
         "r_hat": arviz().rhat(np.stack([bulk, folded]), method="split").max(axis=0),
         "ess_bulk": ess[0],

@@ -73,7 +73,10 @@ def _rows(
     if partition is not estimator.nation and indicator.kind != "total":
         difference = estimate.value - national.value
         error = estimate.error.plus(-np.ones(subsample.domains), national.error)  # type: ignore[arg-type]
-        difference_se = np.where(np.isnan(estimate.se), np.nan, np.sqrt(error.variance()))
+        variance = error.variance()
+        # A domain that is the whole nation leaves rounding error alone.
+        variance[variance < 1e-10 * estimate.se**2] = 0
+        difference_se = np.where(np.isnan(estimate.se), np.nan, np.sqrt(variance))
     return pl.DataFrame(
         {
             "domain": [partition.name] * subsample.domains,

@@ -24,6 +24,9 @@ def safely(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         # Interruptions pass. A panic in Polars is not an Exception, but is a failure like one.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
+        # Interrupted while it starts a task, Prefect fails in its own handler.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
         failure = CertezaError(_describe(error))
     # Raised outside the handlers, and without the frames that held the survey.
     failure.__cause__ = failure.__context__ = None
