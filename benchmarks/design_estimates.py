@@ -18,11 +18,12 @@ from certeza.config import Config
 from certeza.design.direct import summarise
 from certeza.design.estimator import Estimator
 from certeza.design.indicators import BUILT_IN
+from certeza.survey.sampling_design import dense_numbers
 from certeza.survey.survey import NATIONAL, Partition, Survey
 
 INDICATORS = {indicator.name: indicator for indicator in BUILT_IN}
 FOUR = ["income_mean", "log_income_mean", "poverty_rate", "unemployment_rate"]
-REPLICATES = [f"rep{number}" for number in range(200)]
+REPLICATES = [f"rep{number}" for number in range(1, 201)]
 
 
 def dominican(path, copies):
@@ -48,11 +49,6 @@ def dominican(path, copies):
     )
 
 
-def numbered(column):
-    codes = column.unique().sort()
-    return codes, column.replace_strict(codes, pl.int_range(codes.len(), eager=True)).to_numpy()
-
-
 def by_certeza(frame, domain, names):
     design = {"weight": "weight", "psu": "psu", "strata": "stratum"}
     replicates = None
@@ -62,13 +58,13 @@ def by_certeza(frame, domain, names):
     config = Config.model_validate(
         {"survey": {"name": "b", "path": "b"}, "design": design, "income": {"column": "income"}}
     )
-    codes, index = numbered(frame[domain])
-    codes = codes.cast(pl.String).to_list()
+    index = dense_numbers(frame[domain])
+    codes = frame[domain].unique().sort().cast(pl.String).to_list()
     partitions = [
         Partition(NATIONAL, "", ["all"], [""], np.zeros(frame.height, dtype=np.int32)),
         Partition(domain, domain, codes, codes, index),
     ]
-    rows = frame.with_columns(**{name: numbered(frame[name])[1] for name in ("stratum", "psu")})
+    rows = frame.with_columns(**{name: dense_numbers(frame[name]) for name in ("stratum", "psu")})
     estimator = Estimator(Survey(rows, partitions, [], replicates), config.design)
     # svy is not asked for the nation either.
     return summarise(estimator, [INDICATORS[name] for name in names], partitions[1:], config)
@@ -100,10 +96,10 @@ def best_of(times, work, *arguments):
 
 
 def case(title, frame, domain, names):
-    ours, table = best_of(3, by_certeza, frame, domain, names)
+    ours, table = best_of(2, by_certeza, frame, domain, names)
     theirs = None
     if names != ["gini"]:
-        theirs, tables = best_of(3, by_svy, frame, domain, names)
+        theirs, tables = best_of(2, by_svy, frame, domain, names)
     if names == FOUR and REPLICATES[0] not in frame:
         errors = tables[0].select(code=pl.col(domain).cast(pl.String), theirs="se")
         both = table.filter(indicator=names[0]).join(errors, on="code").drop_nulls("se")

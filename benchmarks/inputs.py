@@ -43,10 +43,10 @@ def thousand_columns(frame):
 
 
 def replicate_weights(frame, psu="_upm", weight="_fep"):
-    """200 columns of Bayesian bootstrap weights, from rep0."""
+    """200 columns of Bayesian bootstrap weights, from rep1."""
     index = frame[psu].rank("dense").to_numpy() - 1
     factors = np.random.default_rng(1).exponential(size=(200, index.max() + 1))
-    return [(pl.col(weight) * each[index]).alias(f"rep{at}") for at, each in enumerate(factors)]
+    return [(pl.col(weight) * each[index]).alias(f"rep{at}") for at, each in enumerate(factors, 1)]
 
 
 def _configuration(folder, text):

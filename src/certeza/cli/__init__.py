@@ -1,7 +1,9 @@
 """The `certeza` command."""
 
+import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -16,9 +18,8 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None and sys.argv[1:2] in (["run"], ["demo"]):
-        # xarray imports Dask wherever it can, which costs a tenth of a short run.
-        sys.modules["dask"] = None  # type: ignore[assignment]
+    if argv is None:
+        _tune_process(sys.argv[1:2])
     argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["calibrate"]:
         options = {"command": "calibrate", "argv": argv[1:]}
@@ -26,10 +27,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = vars(parser().parse_args(argv))
     command = getattr(commands, str(options.pop("command")))
 
-    # Imports make many objects that last, and collecting among them so often is time wasted.
-    # A process that runs for months must collect as usual, or its garbage piles up.
-    if command is not commands.serve:
-        gc.set_threshold(100_000)
     log = logging.getLogger("certeza")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
@@ -46,3 +43,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("certeza: interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+def _tune_process(command: list[str]) -> None:
+    """Settings that suit a process of our own, and together save a quarter of a short run."""
+    # The matrices are small, and OpenBLAS's idle threads spin on the cores that Stan needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects that last, so collecting among them is time wasted. A process
+    # that runs for months must collect as usual, or its garbage piles up.
+    if command != ["serve"]:
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+    if command in (["run"], ["demo"]):
+        # xarray imports Dask wherever it can.
+        sys.modules["dask"] = None  # type: ignore[assignment]

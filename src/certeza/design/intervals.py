@@ -6,6 +6,7 @@ from scipy import special
 from certeza.arrays import Floats, Integers
 
 TAIL = 0.025
+ROUNDING = 1e-12
 
 
 def t_quantile(df: Floats | Integers | float) -> Floats:
@@ -23,7 +24,7 @@ def korn_graubard(p: Floats, se: Floats, n: Integers, df: Integers) -> tuple[Flo
 
     Where there is no variance to measure, the size is n (Korn and Graubard 1998).
     """
-    varies = (se > 0) & (p > 0) & (p < 1)
+    varies = (se > ROUNDING) & (p > 0) & (p < 1)
     size = np.where(varies, p * (1 - p) / se**2, n) * (t_quantile(n - 1) / t_quantile(df)) ** 2
     cases, others = size * p, size * (1 - p)
     lower = np.where(cases == 0, 0, special.betaincinv(cases, others + 1, TAIL))

@@ -116,7 +116,7 @@ def simple_random_variance(statistic: Statistic) -> Floats:
 def psu_totals(statistic: Statistic) -> Floats:
     """(cells,) z = Σ w·u."""
     rows = statistic.subsample
-    return np.bincount(rows.cell, rows.weights * statistic.influence).astype(float)
+    return rows.cell_totals(rows.weights * statistic.influence)
 
 
 def _linearise(statistic: Statistic) -> Linearised:

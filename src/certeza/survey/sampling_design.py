@@ -41,7 +41,13 @@ def design_columns(inspection: Inspection, design: Design) -> dict[str, pl.Serie
 def combine(outer: Integers, inner: Integers) -> Integers:
     """Number the distinct pairs from 0, in their sorted order."""
     key = outer.astype(np.int64) * (int(inner.max()) + 2) + inner
-    return (pl.Series(key).rank("dense") - 1).cast(pl.Int32).to_numpy()
+    return dense_numbers(pl.Series(key))
+
+
+def dense_numbers(ids: pl.Series) -> Integers:
+    """From 0, in the ids' order. Ids come in runs, so only the first of each is ranked."""
+    runs = ids.rle().struct.unnest()
+    return np.repeat((runs["value"].rank("dense") - 1).cast(pl.Int32), runs["len"])
 
 
 def replicate_names(settings: Replicates, names: set[str]) -> list[str]:
