@@ -35,6 +35,7 @@ class Plan:
 def plan_models(direct: Direct, config: Config, input_hashes: Mapping[str, str]) -> Plan:
     inputs = Inputs(direct, config)
     models = list(_models(inputs))
+    direct.estimator.forget()
     _refuse_unused_priors(config, models)
     return Plan(inputs.domains, *carry_forward(inputs, models, input_hashes["survey"]))
 

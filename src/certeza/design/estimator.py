@@ -128,6 +128,10 @@ class Estimator:
         rows = statistic.subsample
         return psu_totals(statistic), rows.cell_weights / rows.population
 
+    def forget(self) -> None:
+        """Free the shared work, which is several times the size of the survey's columns."""
+        self._subsamples, self._variables = {}, {}
+
     def _statistic(self, indicator: Indicator, y: Variable) -> Statistic:
         if indicator.denominator is not None:
             x = self._evaluate(indicator.denominator)[y.subsample.rows]
