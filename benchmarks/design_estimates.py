@@ -96,10 +96,12 @@ def best_of(times, work, *arguments):
 
 
 def case(title, frame, domain, names):
-    ours, table = best_of(2, by_certeza, frame, domain, names)
+    # Short timings are noisy, so both sides get more tries at them.
+    times = 6 if frame.height < 100_000 else 2
+    ours, table = best_of(times, by_certeza, frame, domain, names)
     theirs = None
     if names != ["gini"]:
-        theirs, tables = best_of(2, by_svy, frame, domain, names)
+        theirs, tables = best_of(times, by_svy, frame, domain, names)
     if names == FOUR and REPLICATES[0] not in frame:
         errors = tables[0].select(code=pl.col(domain).cast(pl.String), theirs="se")
         both = table.filter(indicator=names[0]).join(errors, on="code").drop_nulls("se")
