@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -34,6 +35,22 @@ def directly(_name: str, work: Callable[[], Any]) -> Any:
     return work()
 
 
+class TimedSteps:
+    def __init__(self, runner: StepRunner) -> None:
+        self.runner = runner
+        self.seconds: dict[str, float] = {}
+
+    def __call__(self, name: str, work: Callable[..., Any], *arguments: object) -> Any:
+        def announced() -> Any:
+            log.info("%s", name)
+            return work(*arguments)
+
+        start = time.perf_counter()
+        result = self.runner(name, announced)
+        self.seconds[name] = round(time.perf_counter() - start, 3)
+        return result
+
+
 def run_job(job: Job, runner: StepRunner = directly) -> Run:
     return conclude(job, produce(job, load_config(job.config, job.data), runner))
 
@@ -53,48 +70,44 @@ def conclude(job: Job, run: Run) -> Run:
 
 def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
     """Make and store a run, whether or not it passes its diagnostics."""
-    created = datetime.now(UTC)
-    timings: dict[str, float] = {}
-
-    def step(name: str, work: Callable[..., Any], *arguments: object) -> Any:
-        def announced() -> Any:
-            log.info("%s", name)
-            return work(*arguments)
-
-        start = time.perf_counter()
-        result = runner(name, announced)
-        timings[name] = round(time.perf_counter() - start, 3)
-        return result
-
+    created, step = datetime.now(UTC), TimedSteps(runner)
     with folder.staged(folder.destination(job, config, created)) as stage:
-        inputs = hash_inputs(config)
-        survey = step("Read and validate the survey", load_survey, config)
-        areas = read_areas(survey, config)
-        regions = match_regions(areas.added_to(survey) if areas else survey, config, job.regions)
-        attachments = read_attachments(config, survey)
-        direct = step("Compute direct estimates", estimate_directly, survey, config)
-        plan = step("Prepare the models", plan_models, direct, config, inputs)
-        fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch)
-        if areas:
-            from certeza.small_area.fitting import fit_small_areas
-
-            name = "Fit the small-area models"
-            of_areas = step(name, fit_small_areas, areas, direct, config, stage.scratch)
-            fits = Fits.join([fits, of_areas])
-        results = step("Label and protect the figures", assemble, direct, fits, config, regions)
-        require_unchanged(config, inputs)
-        manifest = describe_run(job.config, config, created, inputs, regions) | results.facts
-        manifest["versions"]["cmdstan"] = cmdstan_version()
-        run = Run(
-            stage.destination,
-            manifest,
-            results.estimates,
-            results.diagnostics,
-            results.tables,
-            results.posteriors,
-            attachments,
-        )
+        run = _estimate(job, config, created, stage, step)
         step("Store the results", store.write_results, run, stage.path)
+        # The draws are most of a large run's memory, and pages show only their summaries.
+        run = replace(run, posteriors={})
         step("Write the reports", render, run, stage.path)
-        store.write_manifest(manifest | {"timings": timings}, stage.path)
+        store.write_manifest(run.manifest | {"timings": step.seconds}, stage.path)
     return store.load(run.path)
+
+
+def _estimate(
+    job: Job, config: Config, created: datetime, stage: folder.Stage, step: TimedSteps
+) -> Run:
+    """The steps that see microdata, which is let go when they end."""
+    inputs = hash_inputs(config)
+    survey = step("Read and validate the survey", load_survey, config)
+    areas = read_areas(survey, config)
+    regions = match_regions(areas.added_to(survey) if areas else survey, config, job.regions)
+    attachments = read_attachments(config, survey)
+    direct = step("Compute direct estimates", estimate_directly, survey, config)
+    plan = step("Prepare the models", plan_models, direct, config, inputs)
+    fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch)
+    if areas:
+        from certeza.small_area.fitting import fit_small_areas
+
+        name = "Fit the small-area models"
+        fits = Fits.join([fits, step(name, fit_small_areas, areas, direct, config, stage.scratch)])
+    results = step("Label and protect the figures", assemble, direct, fits, config, regions)
+    require_unchanged(config, inputs)
+    manifest = describe_run(job.config, config, created, inputs, regions) | results.facts
+    manifest["versions"]["cmdstan"] = cmdstan_version()
+    return Run(
+        stage.destination,
+        manifest,
+        results.estimates,
+        results.diagnostics,
+        results.tables,
+        results.posteriors,
+        attachments,
+    )

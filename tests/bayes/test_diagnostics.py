@@ -9,7 +9,7 @@ from certeza.bayes.block import Block
 from certeza.bayes.call import REFITS, Call, fit_call
 from certeza.bayes.diagnostics import convergence, judge
 from certeza.bayes.plan import plan_models
-from certeza.bayes.sampling import Tuning
+from certeza.bayes.sampling import Tuning, sample
 from certeza.bayes.summaries import summarise_draws
 from certeza.bayes.toolchain import executables
 from certeza.config.bayes import Sampler
@@ -79,6 +79,16 @@ def test_a_funnel_fails_after_every_refit(call, tmp_path):
     tables = run(replace(call, data=funnel), tmp_path)
     assert tables["calls"].select("attempts", "passed").row(0) == (1 + len(REFITS), False)
     assert "fail" in tables["diagnostics"]["verdict"]
+
+
+def test_the_energy_of_twenty_million_rows_keeps_its_fractions(call, tmp_path):
+    rows, y_bar, s2 = 2e7, 9.0, 1.5
+    census = call.data | {"y_bar": [y_bar], "s2": [s2], "m": [rows], "nu": [rows - 1]}
+    census |= {"centre": np.array([y_bar, np.log(s2)]), "scale": np.sqrt(np.array([s2, 2]) / rows)}
+    executable = executables(["normal"])["normal"]
+    energy = sample(executable, census, 2, 1000, Tuning(150), 1, tmp_path)["energy__"]
+    # Two parameters and their momenta: half a chi-square with 4 df, whose variance is 2.
+    assert energy.var() == pytest.approx(2, rel=0.25)
 
 
 def test_900_small_domains_pass(tmp_path):

@@ -91,7 +91,7 @@ def fit_call(call: Call, executable: Path, sampler: Sampler, scratch: Path) -> O
     diverging = iterations["divergent__"].reshape(sampler.chains, sampler.draws, -1).any(axis=2)
     sample_stats = {
         "diverging": diverging,
-        "energy": output["energy__"][0].astype(np.float32),
+        "energy": output["energy__"][0].copy(),
         "tree_depth": output["treedepth__"][0].astype(np.int8),
     }
     return Outcome(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from certeza.bayes.sampling import MAX_TREE_DEPTH
 
 # Quantities ranked together: few enough to stay in the processor's cache.
 AT_ONCE = 12
+# ArviZ makes many small calls, which threads take longer to interleave than to run in turn.
+ONE_AT_A_TIME = Lock()
 # For each check: its threshold, whether that is an upper limit, and the verdict beyond it.
 LIMITS = {
     "r_hat": (1.01, True, "fail"),
@@ -39,7 +42,8 @@ def convergence(draws: Floats) -> dict[str, Floats]:
     `draws` is (quantities, chain, draw). The results equal ArviZ's defaults; ranking several
     quantities at once, and only once, makes them three times faster.
     """
-    parts = [_convergence(draws[at : at + AT_ONCE]) for at in range(0, len(draws), AT_ONCE)]
+    with ONE_AT_A_TIME:
+        parts = [_convergence(draws[at : at + AT_ONCE]) for at in range(0, len(draws), AT_ONCE)]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

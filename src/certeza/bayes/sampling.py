@@ -14,6 +14,8 @@ from certeza.arrays import Floats
 from certeza.errors import CertezaError
 
 MAX_TREE_DEPTH = 10
+# The energy grows with the sample, into the millions, and E-BFMI needs its changes of about one.
+DIGITS = 9
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ def sample(
                 max_treedepth=MAX_TREE_DEPTH,
                 inits=1,
                 output_dir=folder,
-                sig_figs=6,
+                sig_figs=DIGITS,
+                # Each line of progress would wake a thread that competes for the interpreter.
+                refresh=tuning.warmup + draws * tuning.thin,
                 show_progress=False,
             )
             columns = fit.draws().transpose(2, 1, 0)

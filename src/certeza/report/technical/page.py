@@ -47,10 +47,14 @@ class ByDomain:
 
     def __init__(self, table: pl.DataFrame) -> None:
         self._row: Any = namedtuple("Row", table.columns)  # type: ignore[misc]
-        self._parts = table.partition_by("domain", "code", as_dict=True)
+        self._table = table.sort("domain", "code", maintain_order=True)
+        numbered = self._table.with_row_index("at").group_by("domain", "code")
+        spans = numbered.agg(pl.col("at").first(), pl.len()).rows()
+        self._spans = {(domain, code): span for domain, code, *span in spans}
 
     def __getitem__(self, key: tuple[str, str]) -> list[Row]:
-        return list(map(self._row._make, self._parts[key].rows())) if key in self._parts else []
+        part = self._table.slice(*self._spans.get(key, (0, 0)))
+        return list(map(self._row._make, part.rows()))
 
 
 def file_name(code: str) -> str:
