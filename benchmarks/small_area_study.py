@@ -17,7 +17,7 @@ from certeza.bayes.toolchain import executables
 from certeza.config import Config, load_config
 from certeza.design.direct import Direct, estimate_directly
 from certeza.release.assembly import assemble
-from certeza.results.fits import Fits
+from certeza.results.fits import Fits, KeepDraws, discard_draws
 from certeza.small_area.areas import read_areas
 from certeza.small_area.effects import add_effects
 from certeza.small_area.fitting import fit_small_areas
@@ -150,11 +150,13 @@ def _true_values(wealth: np.ndarray, activity: np.ndarray, jobs: np.ndarray) -> 
     )
 
 
-def fit(config: Config, survey: Survey | None = None) -> tuple[Direct, Fits]:
+def fit(
+    config: Config, survey: Survey | None = None, keep: KeepDraws = discard_draws
+) -> tuple[Direct, Fits]:
     survey = survey or load_survey(config)
     areas, direct = read_areas(survey, config), estimate_directly(survey, config)
     with TemporaryDirectory() as scratch:
-        return direct, fit_small_areas(areas, direct, config, Path(scratch))
+        return direct, fit_small_areas(areas, direct, config, Path(scratch), keep)
 
 
 def against(truth: pl.DataFrame, direct: Direct, fits: Fits) -> pl.DataFrame:

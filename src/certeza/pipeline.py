@@ -3,8 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from certeza.bayes.fitting import fit_models
@@ -15,10 +15,11 @@ from certeza.design.direct import estimate_directly
 from certeza.errors import DiagnosticsError
 from certeza.job import Job
 from certeza.release.assembly import assemble
+from certeza.release.narrowing import domains_of, narrow_draws
 from certeza.report.attachments import read_attachments
 from certeza.report.render import render
 from certeza.results import folder, store
-from certeza.results.fits import Fits
+from certeza.results.fits import Fits, KeepDraws
 from certeza.results.manifest import describe_run, hash_inputs, require_unchanged
 from certeza.results.run import Run
 from certeza.small_area.areas import read_areas
@@ -74,8 +75,6 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
     with folder.staged(folder.destination(job, config, created)) as stage:
         run = _estimate(job, config, created, stage, step)
         step("Store the results", store.write_results, run, stage.path)
-        # The draws are most of a large run's memory, and pages show only their summaries.
-        run = replace(run, posteriors={})
         step("Write the reports", render, run, stage.path)
         store.write_manifest(run.manifest | {"timings": step.seconds}, stage.path)
     return store.load(run.path)
@@ -84,20 +83,24 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
 def _estimate(
     job: Job, config: Config, created: datetime, stage: folder.Stage, step: TimedSteps
 ) -> Run:
-    """The steps that see microdata, which is let go when they end."""
+    """The steps that see microdata, which is let go when they end. Draws go straight to disk."""
     inputs = hash_inputs(config)
     survey = step("Read and validate the survey", load_survey, config)
     areas = read_areas(survey, config)
     regions = match_regions(areas.added_to(survey) if areas else survey, config, job.regions)
     attachments = read_attachments(config, survey)
+    keep: KeepDraws = partial(store.write_draws, stage.path)
+    if regions is not None:
+        keep = narrow_draws(keep, domains_of(regions, survey, config.domains))
     direct = step("Compute direct estimates", estimate_directly, survey, config)
     plan = step("Prepare the models", plan_models, direct, config, inputs)
-    fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch)
+    fits = step("Fit and check the models", fit_models, plan, config, regions, stage.scratch, keep)
     if areas:
         from certeza.small_area.fitting import fit_small_areas
 
         name = "Fit the small-area models"
-        fits = Fits.join([fits, step(name, fit_small_areas, areas, direct, config, stage.scratch)])
+        of_areas = step(name, fit_small_areas, areas, direct, config, stage.scratch, keep)
+        fits = Fits.join([fits, of_areas])
     results = step("Label and protect the figures", assemble, direct, fits, config, regions)
     require_unchanged(config, inputs)
     manifest = describe_run(job.config, config, created, inputs, regions) | results.facts
@@ -108,6 +111,6 @@ def _estimate(
         results.estimates,
         results.diagnostics,
         results.tables,
-        results.posteriors,
-        attachments,
+        posteriors={},
+        attachments=attachments,
     )

@@ -1,5 +1,6 @@
 from certeza.bayes.fitting import fit_models
 from certeza.bayes.plan import plan_models
+from certeza.results.fits import discard_draws
 from tests.made_up import direct
 
 ONE_BY_ONE = {"weight": False, "psu": False}
@@ -7,7 +8,7 @@ ONE_BY_ONE = {"weight": False, "psu": False}
 
 def fit(config, scratch):
     plan = plan_models(direct(config), config, {"survey": "unhashed"})
-    return fit_models(plan, config, None, scratch).tables
+    return fit_models(plan, config, None, scratch, discard_draws).tables
 
 
 def assert_posterior(found, exact):

@@ -20,7 +20,7 @@ def run_of(config, fits=None, regions=None):
         results.estimates,
         results.diagnostics,
         results.tables,
-        results.posteriors,
+        {},
         {},
     )
 

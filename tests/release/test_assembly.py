@@ -5,6 +5,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 from certeza.bayes.call import posterior_tree
+from certeza.release.narrowing import narrow_draws
 from certeza.release.public import NUMBERS, public_differences, public_figures
 from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, ESTIMATES, KEY, TABLES
@@ -26,7 +27,7 @@ def some_fits(bayes_codes=REGIONS):
     bayes = modelled("bayes", "poverty_rate", dict.fromkeys(bayes_codes, (0.31, 0.02)))
     areas = dict.fromkeys([*REGIONS, "9"], (0.32, 0.01))
     checks = {"domain": [None, "region", "region"], "code": [None, "1", "2"], "verdict": "pass"}
-    tables = fits_of(
+    return fits_of(
         bayes,
         modelled(
             "small_area",
@@ -38,10 +39,7 @@ def some_fits(bayes_codes=REGIONS):
         posteriors=bayes.rename({"estimate": "mean"}),
         diagnostics=pl.DataFrame(checks),
         extra=pl.DataFrame({"term": ["intercept"]}),
-    ).tables
-    draws = {"poverty_rate": np.arange(len(bayes_codes))[:, None, None] * np.ones((1, 2, 3))}
-    calls = [{"diverging": np.zeros((2, 3), dtype=bool)}]
-    return Fits(tables, {"poverty": posterior_tree(bayes.select("domain", "code"), draws, calls)})
+    )
 
 
 @pytest.fixture(scope="module")
@@ -100,9 +98,18 @@ def test_a_regions_rows_equal_the_whole_runs(whole, frame, tmp_path):
     for name in ("differences", "withheld", "posteriors"):
         assert_frame_equal(part.tables[name], whole.tables[name].filter(wanted), check_exact=True)
     assert part.diagnostics["code"].to_list() == [None]
-    draws = part.posteriors["poverty"]["posterior"]["poverty_rate"]
-    assert draws["domain"].values.tolist() == ["region=4"]
-    assert (draws == 1).all()
+
+
+def test_a_regions_draws_are_kept_and_no_others():
+    domains = pl.DataFrame({"domain": "region", "code": ["2", "4"]})
+    draws = {"poverty_rate": np.arange(2)[:, None, None] * np.ones((1, 2, 3))}
+    calls, kept = [{"diverging": np.zeros((2, 3), dtype=bool)}], {}
+    keep = narrow_draws(kept.__setitem__, ["region=4"])
+    keep("poverty", posterior_tree(domains, draws, calls))
+    keep("elsewhere", posterior_tree(domains.with_columns(domain=pl.lit("sex")), draws, calls))
+    assert list(kept) == ["poverty"]
+    assert kept["poverty"]["posterior"]["domain"].values.tolist() == ["region=4"]
+    assert (kept["poverty"]["posterior"]["poverty_rate"] == 1).all()
 
 
 def test_a_failure_in_another_region_still_fails_the_run(frame, tmp_path):

@@ -6,6 +6,7 @@ from certeza.config.release import Quality
 from certeza.errors import InputError
 from certeza.release import quality
 from certeza.release.estimates import design_rows
+from certeza.survey.loading import load_survey
 from tests import made_up
 from tests.real_data import DOMINICAN, needs_real_data
 from tests.release.runs import ample_survey, fits_of, modelled, survey_run
@@ -98,9 +99,11 @@ def test_the_first_rule_that_matches_decides(settings, changes, rule):
     assert judged(settings, **changes) == rule
 
 
-def test_an_unknown_planned_domain_is_refused():
-    with pytest.raises(InputError, match=r'names "regoin".*one of region'):
-        judged({"planned": ["regoin"]})
+def test_an_unknown_planned_domain_is_refused_before_any_fit(tmp_path):
+    sections = made_up.TOPICS | {"quality": {"planned": ["region=1", "regoin"]}}
+    config = made_up.configure(made_up.random_survey(1), tmp_path, **sections)
+    with pytest.raises(InputError, match=r'names "regoin".*one of national, region'):
+        load_survey(config)
 
 
 def test_a_count_is_unreliable_whenever_its_rate_is(tmp_path):

@@ -15,18 +15,23 @@ DENOMINATORS = dict.fromkeys(SHARES, "participation_rate")
 REGIONS = {1: "few", 3: "rich", 4: "alone", 10: "unsampled"}
 
 
-def fit_changed(folder, change=lambda people: people, areas=30, extra=""):
+def fit_changed(folder, change=lambda people: people, areas=30, extra="", **options):
     config, _ = study.simulate(folder, areas, study.SCENARIOS["regions"], seed=1)
     change(pl.read_parquet(folder / "survey.parquet")).write_parquet(folder / "survey.parquet")
     table = pl.read_csv(folder / "areas.csv")
     region = area.replace_strict(REGIONS, default=pl.col("region").cast(pl.String))
     table.with_columns(region=region).write_csv(folder / "areas.csv")
     config.write_text(config.read_text() + extra)
-    return study.fit(load_config(config))
+    return study.fit(load_config(config), **options)
 
 
 @pytest.fixture(scope="module")
-def awkward(tmp_path_factory):
+def posteriors():
+    return {}
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory, posteriors):
     def change(people):
         kept = people.filter(
             (area != 1) | (pl.int_range(pl.len()) < 6),
@@ -35,7 +40,8 @@ def awkward(tmp_path_factory):
         return kept.with_columns(income=pl.col("income") + 6000 * (area == 3))
 
     extra = 'candidates = { noise = ["useless"] }\n'
-    return fit_changed(tmp_path_factory.mktemp("awkward"), change, extra=extra)
+    folder = tmp_path_factory.mktemp("awkward")
+    return fit_changed(folder, change, extra=extra, keep=posteriors.__setitem__)
 
 
 def totals(fits):
@@ -60,9 +66,9 @@ def test_every_area_gets_every_figure_and_passes(awkward):
     assert {"poverty_rate.sigma", "income_mean.beta.useful"} <= set(checks["indicator"])
 
 
-def test_every_draw_is_coherent(awkward):
+def test_every_draw_is_coherent(awkward, posteriors):
     labour, poverty = (
-        awkward[1].posteriors[f"small_area_{name}"]["posterior"] for name in ("labour", "poverty")
+        posteriors[f"small_area_{name}"]["posterior"] for name in ("labour", "poverty")
     )
     np.testing.assert_allclose(sum(labour[name] for name in SHARES), 1, atol=1e-6)
     rate = labour["unemployed_share"] / labour["participation_rate"]
@@ -72,8 +78,8 @@ def test_every_draw_is_coherent(awkward):
     assert 0 < poverty["extreme_poverty_rate"].min() < poverty["poverty_rate"].max() < 1
 
 
-def test_an_unsampled_area_has_an_effect_of_its_own(awkward):
-    draws = awkward[1].posteriors["small_area_income"]["posterior"]
+def test_an_unsampled_area_has_an_effect_of_its_own(awkward, posteriors):
+    draws = posteriors["small_area_income"]["posterior"]
     spread = np.log(draws["income_mean"].sel(domain="area=10")).std()
     assert 1 < spread / np.sqrt((draws["income_mean.sigma"] ** 2).mean()) < 1.4
 

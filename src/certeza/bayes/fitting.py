@@ -4,6 +4,7 @@ import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,10 @@ from certeza.bayes.plan import Plan
 from certeza.bayes.sequential import evidence_table
 from certeza.bayes.toolchain import executables
 from certeza.config import Config
-from certeza.results.fits import Fits
+from certeza.results.fits import Fits, KeepDraws
+
+if TYPE_CHECKING:
+    from xarray import DataTree
 
 log = logging.getLogger("certeza")
 
@@ -26,7 +30,9 @@ BLOCK_SIZE = 40
 BLOCKS_PER_PROGRESS_LINE = 100
 
 
-def fit_models(plan: Plan, config: Config, regions: list[str] | None, scratch: Path) -> Fits:
+def fit_models(
+    plan: Plan, config: Config, regions: list[str] | None, scratch: Path, keep: KeepDraws
+) -> Fits:
     """Blocks are the same whichever regions are asked for, so their draws are too."""
     wanted = _wanted(plan.domains, config, regions)
     work = [
@@ -56,7 +62,9 @@ def fit_models(plan: Plan, config: Config, regions: list[str] | None, scratch: P
                 blocks.append((positions, result))
                 if (done := done + 1) % BLOCKS_PER_PROGRESS_LINE == 0:
                     log.info("  %d of %d calls to Stan", done, len(work))
-            parts.append(_collect(model, plan.domains, blocks))
+            if blocks:
+                keep(model.name, _posterior(plan.domains, blocks))
+            parts += [_about(model, plan.domains), *(Fits(fit.tables) for _, fit in blocks)]
     finally:
         pool.shutdown(cancel_futures=True)
     return Fits.join(parts)
@@ -77,23 +85,25 @@ def _blocks(model: Model) -> list[Integers]:
     return np.array_split(positions, -(-positions.size // BLOCK_SIZE)) if positions.size else []
 
 
-def _collect(model: Model, domains: pl.DataFrame, blocks: list[tuple[Integers, BlockFit]]) -> Fits:
+def _posterior(domains: pl.DataFrame, blocks: list[tuple[Integers, BlockFit]]) -> "DataTree":
+    """The blocks' draws are moved, not copied."""
+    fits = [fit for _, fit in blocks]
+    draws = {
+        name: np.concatenate([fit.draws.pop(name) for fit in fits]) for name in list(fits[0].draws)
+    }
+    fitted = domains[np.concatenate([positions for positions, _ in blocks])]
+    return posterior_tree(fitted, draws, [fit.sample_stats for fit in fits])
+
+
+def _about(model: Model, domains: pl.DataFrame) -> Fits:
+    """The tables that need no draws."""
     tables = {
         "estimates": _empty_estimates(model, domains),
         "evidence": evidence_table(model, domains),
     }
     if model.method == "bayes":
         tables["priors"] = _priors(model)
-    trees = {}
-    if blocks:
-        fits = [fit for _, fit in blocks]
-        draws = {
-            name: np.concatenate([fit.draws.pop(name) for fit in fits])
-            for name in list(fits[0].draws)
-        }
-        fitted = domains[np.concatenate([positions for positions, _ in blocks])]
-        trees[model.name] = posterior_tree(fitted, draws, [fit.sample_stats for fit in fits])
-    return Fits.join([Fits(tables, trees), *(Fits(fit.tables) for _, fit in blocks)])
+    return Fits(tables)
 
 
 def _empty_estimates(model: Model, domains: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from certeza.calibration.populations import Population
 from certeza.calibration.samples import SAMPLE, draw_samples
 from certeza.config import Config
 from certeza.design.direct import estimate_directly
+from certeza.results.fits import discard_draws
 from certeza.survey.survey import EMPLOYED, INACTIVE, UNEMPLOYED, Survey
 
 
@@ -21,7 +22,8 @@ def study(population: Population, psus: int, samples: int, seed: int) -> pl.Data
     config = _config(survey, seed)
     direct = estimate_directly(survey, config)
     with TemporaryDirectory() as scratch:
-        fits = fit_models(plan_models(direct, config, {"survey": ""}), config, None, Path(scratch))
+        plan = plan_models(direct, config, {"survey": ""})
+        fits = fit_models(plan, config, None, Path(scratch), discard_draws)
     written = [name for name, indicator in direct.indicators.items() if indicator.direct]
     direct_rows = direct.table.filter(pl.col("indicator").is_in(written), pl.col("rule").is_null())
     estimates = pl.concat(

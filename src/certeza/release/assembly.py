@@ -1,7 +1,7 @@
 """From direct estimates and fits to everything that a run stores."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -19,16 +19,12 @@ from certeza.release.reasons import reason
 from certeza.results.fits import Fits
 from certeza.results.tables import DIAGNOSTICS, TABLES
 
-if TYPE_CHECKING:
-    from xarray import DataTree
-
 
 @dataclass(frozen=True)
 class Results:
     estimates: pl.DataFrame
     diagnostics: pl.DataFrame
     tables: dict[str, pl.DataFrame]
-    posteriors: dict[str, "DataTree"]
     # For the manifest: passed, sample and stan_sources.
     facts: dict[str, Any]
 
@@ -51,18 +47,16 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     for name in TABLES.keys() - {"withheld"}:
         tables[name] = _without_few_rows(tables[name], design)
 
-    posteriors = fits.posteriors
     if regions is not None:
         domains = narrowing.domains_of(regions, direct.estimator.survey, config.domains)
         tables = {name: narrowing.narrow_table(table, domains) for name, table in tables.items()}
-        posteriors = narrowing.narrow_posteriors(posteriors, domains)
     estimates, diagnostics = tables.pop("estimates"), tables.pop("diagnostics")
     facts = {
         "passed": not (diagnostics["verdict"] == "fail").any(),
         "sample": _sample(direct),
         "stan_sources": source_hashes(tables["calls"]["program"]),
     }
-    return Results(estimates, diagnostics, tables, posteriors, facts)
+    return Results(estimates, diagnostics, tables, facts)
 
 
 def _without_few_rows(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 
 from certeza.config.survey import Domains
 from certeza.release.frames import domain_name
+from certeza.results.fits import KeepDraws
 from certeza.survey.survey import Survey
 
 if TYPE_CHECKING:
@@ -38,9 +39,9 @@ def narrow_table(table: pl.DataFrame, domains: list[str]) -> pl.DataFrame:
     return table.filter(keep)
 
 
-def narrow_posteriors(trees: dict[str, "DataTree"], domains: list[str]) -> dict[str, "DataTree"]:
-    return {
-        name: tree.isel(domain=kept)
-        for name, tree in trees.items()
-        if (kept := np.flatnonzero(np.isin(tree["posterior"]["domain"], domains))).size
-    }
+def narrow_draws(keep: KeepDraws, domains: list[str]) -> KeepDraws:
+    def keep_some(model: str, tree: "DataTree") -> None:
+        if (kept := np.flatnonzero(np.isin(tree["posterior"]["domain"], domains))).size:
+            keep(model, tree.isel(domain=kept))
+
+    return keep_some

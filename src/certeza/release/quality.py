@@ -6,7 +6,6 @@ A threshold's rule is named for its label and its measure, such as `weak_cases`.
 import polars as pl
 
 from certeza.config.release import Limits, Quality
-from certeza.errors import InputError
 from certeza.release.frames import domain_name
 
 STANDARDS = {
@@ -62,7 +61,6 @@ def model_thresholds(settings: Quality) -> dict[str, float]:
 
 def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
     """Fill `rule` in rows of `Direct.table` that also have the indicator's `kind`."""
-    _refuse_unknown_planned(design, settings.planned)
     breaks = {name: _breaks(name, limit, settings) for name, limit in thresholds(settings).items()}
     breaks["weak_no_variation"] = (se == 0) & ((estimate == 0) | (is_share & (estimate == 1)))
     design = design.with_columns(rule=_first_match(breaks, "meets_standard"))
@@ -109,16 +107,6 @@ def _first_match(breaks: dict[str, pl.Expr], otherwise: str) -> pl.Expr:
     """An empty figure keeps the rule that says why."""
     matches = (pl.when(broken).then(pl.lit(name)) for name, broken in breaks.items())
     return pl.coalesce(rule, *matches, pl.lit(otherwise))
-
-
-def _refuse_unknown_planned(design: pl.DataFrame, planned: list[str]) -> None:
-    partitions = design["domain"].unique(maintain_order=True).to_list()
-    known = {*partitions, *design.select(domain_name).to_series().unique()}
-    if unknown := [name for name in planned if name not in known]:
-        raise InputError(
-            f'quality.planned names "{unknown[0]}", which is not in this run. Name one of '
-            f'{", ".join(partitions)}, or one domain as "<column>=<code>".'
-        )
 
 
 def _first(own: float | None, default: float | None) -> float | None:

@@ -1,6 +1,6 @@
 """What fitting any set of models yields."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
@@ -8,6 +8,14 @@ import polars as pl
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+# Takes a model's name and draws as soon as it is fitted, since all models' would fill the memory.
+# The draws have a `domain` dimension, whose coordinates read "<domain>=<code>".
+KeepDraws = Callable[[str, "DataTree"], None]
+
+
+def discard_draws(_model: str, _draws: "DataTree") -> None:
+    """For studies, which need only the tables."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +28,6 @@ class Fits:
     """
 
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    # Each has a `domain` dimension, whose coordinates read "<domain>=<code>".
-    posteriors: dict[str, "DataTree"] = field(default_factory=dict)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -32,4 +38,4 @@ class Fits:
             )
             for name in names
         }
-        return cls(tables, {name: tree for part in parts for name, tree in part.posteriors.items()})
+        return cls(tables)

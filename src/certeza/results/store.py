@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# What `write_results` writes. Everything else in a run's folder is rendered from these.
+# What `write_results` and `write_draws` write. The rest of a run's folder is rendered from these.
 RESULTS = {
     "estimates.csv",
     "estimates.parquet",
@@ -48,10 +48,12 @@ def write_results(run: Run, folder: Path) -> None:
         table.write_parquet(folder / f"{name}.parquet")
     for name, table in run.tables.items():
         table.write_parquet(_place(folder / "tables", f"{name}.parquet"))
-    for name, tree in run.posteriors.items():
-        _place(folder / "posterior", f"{name}.nc").write_bytes(_netcdf(tree))
     for name, content in run.attachments.items():
         _place(folder / "attachments", name).write_bytes(content)
+
+
+def write_draws(folder: Path, model: str, tree: "DataTree") -> None:
+    _place(folder / "posterior", f"{model}.nc").write_bytes(_netcdf(tree))
 
 
 def is_result(name: str) -> bool:

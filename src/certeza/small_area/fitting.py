@@ -10,7 +10,7 @@ from certeza.bayes.call import as_estimates, posterior_tree
 from certeza.bayes.toolchain import executables
 from certeza.config import Config
 from certeza.design.direct import Direct
-from certeza.results.fits import Fits
+from certeza.results.fits import Fits, KeepDraws
 from certeza.small_area.areas import Areas
 from certeza.small_area.assessment import assess
 from certeza.small_area.plan import Model, plan_models
@@ -20,7 +20,9 @@ from certeza.small_area.posterior import Posterior
 THREADS = 2
 
 
-def fit_small_areas(areas: Areas, direct: Direct, config: Config, scratch: Path) -> Fits:
+def fit_small_areas(
+    areas: Areas, direct: Direct, config: Config, scratch: Path, keep: KeepDraws
+) -> Fits:
     models = plan_models(areas, direct, config.confidentiality.minimum_rows)
     programs = executables({model.parts[0].likelihood.family.program for model in models})
 
@@ -41,7 +43,8 @@ def fit_small_areas(areas: Areas, direct: Direct, config: Config, scratch: Path)
             earlier = posterior.figures
         tree = posterior_tree(areas.domains, draws, sample_stats)
         tree["posterior"] = tree["posterior"].to_dataset().assign(hyperparameters)
-        return Fits(Fits.join(tables).tables, {model.name: tree})
+        keep(model.name, tree)
+        return Fits.join(tables)
 
     pool = ThreadPoolExecutor(THREADS)
     try:

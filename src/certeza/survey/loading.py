@@ -8,6 +8,7 @@ from certeza.errors import InputError
 from certeza.survey import topics
 from certeza.survey.inspection import Inspection
 from certeza.survey.partitions import build_partitions
+from certeza.survey.regions import require_planned
 from certeza.survey.sampling_design import design_columns, replicate_names, replicate_weights
 from certeza.survey.survey import Survey
 from certeza.survey.tables import TableFile
@@ -36,6 +37,7 @@ def load_survey(config: Config) -> Survey:
     partitions = build_partitions(inspection, config.domains, weight)
     if inspection.problems:
         raise InputError(*dict.fromkeys(inspection.problems))
+    require_planned(partitions, config.quality.planned)
     findings = list(dict.fromkeys(inspection.findings))
     return Survey(pl.DataFrame(columns).rechunk(), partitions, findings, weights)
 

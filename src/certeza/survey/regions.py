@@ -1,4 +1,4 @@
-"""The regions that a user asks for, by code or by label."""
+"""The regions and domains that a user names, found in the survey."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from certeza.config import Config
 from certeza.config.suggestions import fold, nearest
 from certeza.errors import InputError
 from certeza.survey.cells import keys_of
-from certeza.survey.survey import Survey
+from certeza.survey.survey import Partition, Survey
 
 
 def match_regions(survey: Survey, config: Config, wanted: Sequence[str]) -> list[str] | None:
@@ -38,3 +38,13 @@ def match_regions(survey: Survey, config: Config, wanted: Sequence[str]) -> list
     if problems:
         raise InputError(*problems)
     return [regions.codes[at] for at in sorted(chosen)]
+
+
+def require_planned(partitions: Sequence[Partition], planned: Sequence[str]) -> None:
+    names = [partition.name for partition in partitions]
+    known = {*names, *(f"{each.name}={code}" for each in partitions for code in each.codes)}
+    if unknown := [name for name in planned if name not in known]:
+        raise InputError(
+            f'quality.planned names "{unknown[0]}", which is not in this run. Name one of '
+            f'{", ".join(names)}, or one domain as "<column>=<code>".'
+        )

@@ -114,7 +114,15 @@ class Text(Wording):
         if settings := self.config.indicators.get(indicator):
             label = settings.label or indicator
             return self("prior.factor", name=label, first=number, second=int(number) + 1)
+        part, _, term = name.partition(".")
+        if part in self.names and term:
+            return f"{self.names[part]}: {self.term(term)}"
         return name
+
+    def term(self, name: str) -> str:
+        """A small-area model's "intercept", "sigma" or "beta.<covariate>"."""
+        key = f"small_area.{name}"
+        return self(key) if key in catalogue() else name.removeprefix("beta.")
 
     def model(self, name: str, method: str = "bayes") -> str:
         if method == "bayes_unweighted":
