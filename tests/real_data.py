@@ -1,4 +1,7 @@
-"""The real surveys, which are not part of the project. Tests that need them skip without them."""
+"""The real surveys, which are not part of the project. Tests that need them skip without them.
+
+They are looked for in CERTEZA_REAL_DATA, or else beside the checkout.
+"""
 
 import os
 from pathlib import Path

@@ -13,16 +13,18 @@ CONFIG = """
 survey = {{ name = "{name}", path = "{name}.parquet" }}
 design = {{ weight = "w", psu = "psu", strata = "stratum" }}
 domains = {{ region = "region" }}
-income = {{ column = "income" }}
+income = {{ column = "{income}" }}
 labour = {{ column = "status", employed = [1], unemployed = [2], inactive = [3]{age} }}
 {previous}
+{extra}
 """
 
 
-def run(folder, name, frame, after=None, weights="discount = 1", age=""):
+def run(folder, name, frame, after=None, weights="discount = 1", age="", income="income", extra=""):
     frame.write_parquet(folder / f"{name}.parquet")
     previous = f'previous = {{ run = "{after}", {weights} }}' if after else ""
-    (folder / f"{name}.toml").write_text(CONFIG.format(name=name, previous=previous, age=age))
+    text = CONFIG.format(name=name, previous=previous, age=age, income=income, extra=extra)
+    (folder / f"{name}.toml").write_text(text)
     return certeza.run(folder / f"{name}.toml", out=folder / name, prefect=False)
 
 
@@ -74,6 +76,14 @@ def test_the_same_data_is_not_counted_twice(folder, frame):
         run(folder, "again", frame, after="ab")
 
 
+def test_another_indicator_does_not_disguise_the_same_data(folder):
+    extra = 'indicators.kids = { kind = "mean", column = "children" }'
+    with pytest.raises(InputError, match="counted twice"):
+        run(folder, "again", FIRST.reverse(), after="a", extra=extra)
+
+
 def test_other_definitions_are_refused(folder):
     with pytest.raises(InputError, match=r"labour\.minimum_age"):
         run(folder, "older", SECOND, after="a", age=', age = "age", minimum_age = 15')
+    with pytest.raises(InputError, match=r"income\.column"):
+        run(folder, "other", SECOND, after="a", income="children")

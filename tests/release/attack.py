@@ -61,11 +61,20 @@ class Attack:
 
     def recovers(self, targets, published):
         """Those of the target cells that follow. Both are lists of (domain, code, indicator)."""
+        known = self._known(published)
+        return [each for each in targets if _lies_in(known, self.equation(*each))]
+
+    def follows(self, equation, published):
+        return _lies_in(self._known(published), equation)
+
+    def _known(self, published):
         equations = np.array(self.given + [self.equation(*each) for each in published])
         sizes, directions = np.linalg.eigh(equations.T @ equations)
-        known = directions[:, sizes > 1e-9]
-        wanted = [(each, self.equation(*each)) for each in targets]
-        return [each for each, v in wanted if np.abs(v - known @ (known.T @ v)).max() < 1e-6]
+        return directions[:, sizes > 1e-9]
+
+
+def _lies_in(known, equation):
+    return bool(np.abs(equation - known @ (known.T @ equation)).max() < 1e-6)
 
 
 def cells(estimates, *conditions):

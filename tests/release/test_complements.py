@@ -18,7 +18,8 @@ def protect(sizes, hidden):
     nothing = np.zeros((n.size, 1))
     cells = Cells(n, n, n, nothing, nothing, cost=n)
     start = np.concatenate([np.zeros(n.size - sizes.size, dtype=bool), hidden.ravel()])
-    return members, with_complements(start, find_sums(partitions), cells, Confidentiality())
+    sums = find_sums(partitions).with_remainders(np.array([], dtype=int))
+    return members, with_complements(start, sums, cells, Confidentiality())
 
 
 def determined(members, hidden):

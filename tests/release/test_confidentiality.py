@@ -98,6 +98,62 @@ def test_rows_without_a_code_protect_nothing(tmp_path):
     assert Attack(frame, ["region", "sex"]).recovers(tiny, cells(estimates, ~confidential)) == []
 
 
+def recovers_the_difference(frame, columns, estimates, plus, minus):
+    """Whether the people in some domains, less those in others, follow from what is public."""
+    attack, known = Attack(frame, columns), cells(estimates, ~confidential)
+    wanted = sum(attack.equation(*each, "population_total") for each in plus)
+    return attack.follows(
+        wanted - sum(attack.equation(*each, "population_total") for each in minus), known
+    )
+
+
+@pytest.mark.parametrize(("uncoded", "protected"), [(1, True), (2, True), (30, False)])
+def test_a_few_rows_without_a_code_cannot_be_subtracted_out(tmp_path, uncoded, protected):
+    coded = (row_number % 97 > 0) | (row_number >= 97 * uncoded)
+    frame = ample_survey().drop_nulls().with_columns(band=pl.when(coded).then(pl.col("age") // 30))
+    run = survey_run(frame, tmp_path, domains={"breakdowns": ["band"]})
+    bands = [("band", code) for code in "012"]
+    recovered = recovers_the_difference(frame, ["band"], run.estimates, [("national", "")], bands)
+    assert recovered != protected
+    assert len(reasons(run, "income_mean")) == protected
+
+
+def test_domains_that_differ_by_one_person_are_not_both_published(tmp_path):
+    neighbour = (region == 2) & (row_number.over("region") == 0)
+    frame = ample_survey().drop_nulls().with_columns(zone=((region == 1) | neighbour).cast(int))
+    domains = {"region": "region", "breakdowns": ["zone"]}
+    run, columns = survey_run(frame, tmp_path, domains=domains), ["region", "zone"]
+    pair = [("zone", "1")], [("region", "1")]
+    assert not recovers_the_difference(frame, columns, run.estimates, *pair)
+    assert recovers_the_difference(
+        frame, columns, run.estimates.with_columns(confidential=False), *pair
+    )
+    assert reasons(run, "income_mean") == reasons(run, "population_total")
+
+
+def test_two_tiny_cells_are_not_given_away_together_by_several_sums(tmp_path):
+    frame = uneven_survey(5, gaps=False)
+    run = survey_run(
+        frame, tmp_path, domains={"region": "region", "breakdowns": LAYOUTS["crossing"]}
+    )
+    pair = [("region:group", "2:2"), ("region:group", "4:1")]
+    assert [made_up.row(run.estimates, "poor_total", code)["n"] for _, code in pair] == [2, 2]
+    assert not recovers_the_difference(frame, ["region", "group"], run.estimates, pair, [])
+
+
+def test_one_households_income_is_stored_nowhere(tmp_path):
+    home = row_number < 11
+    frame = ample_survey().with_columns(
+        region=pl.when(home).then(5).otherwise(region),
+        income=pl.when(home).then(876.5).otherwise("income"),
+    )
+    fits = fits_of(modelled("bayes", "income_mean", {"5": (876.5, 1)}))
+    rows = survey_run(frame, tmp_path, fits).estimates.filter(code="5", rule="one_value")
+    amounts = {"income_mean", "log_income_mean", "poverty_gap", "poverty_severity"}
+    assert set(rows["indicator"]) == amounts and "bayes" in rows["method"]
+    assert rows["estimate"].is_null().all()
+
+
 def test_few_active_people_make_the_other_labour_figures_confidential(tmp_path):
     inactive = (region == 3) & (row_number.over("region") >= 6)
     frame = ample_survey().with_columns(status=pl.when(inactive).then(3).otherwise("status"))
@@ -192,3 +248,12 @@ def test_a_model_that_must_repeat_a_confidential_figure_is_confidential(tmp_path
     ).estimates
     hidden = estimates.filter(confidential, method="small_area")["code"]
     assert hidden.to_list() == ["3", "4", "5"]
+
+
+def test_an_area_alone_in_its_benchmark_keeps_its_direct_label(tmp_path):
+    def published(groups):
+        estimates = survey_run(ample_survey(), tmp_path, benchmarked(groups)).estimates
+        return estimates.filter("published", indicator="poverty_rate", code="4")["method"].to_list()
+
+    assert published(dict.fromkeys("1234", "all")) == ["small_area"]
+    assert published(dict.fromkeys("123", "mainland") | {"4": "island"}) == []

@@ -58,9 +58,8 @@ def test_labels_equal_those_of_r_calidad(dominican, column):
 def judged(settings, **changes):
     row = {"domain": "region", "code": "1", "indicator": "x", "kind": "proportion", "rule": None}
     row |= {"estimate": 0.3, "se": 0.01, "n": 900, "df": 40, "deff": 2.0, "cases": 270}
-    rows = pl.DataFrame([row | {"effective_size": 450.0} | changes]).cast(
-        {"rule": pl.String, "deff": pl.Float64}
-    )
+    row |= {"effective_size": 450.0, "psus": 45, "row_concentration": 0.002}
+    rows = pl.DataFrame([row | changes]).cast({"rule": pl.String, "deff": pl.Float64})
     return quality.judge_direct(rows, Quality(**settings))["rule"].item()
 
 
@@ -139,3 +138,19 @@ def test_each_method_is_labelled_in_its_own_way(tmp_path):
     ]
     assert "above 17.5%" in rows["reason"][3]
     assert not run.passed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_simple_random_sample_is_not_failed_for_its_design_effect(tmp_path, seed):
+    frame = made_up.random_survey(seed, psus_by_stratum=(90, 90))
+    run = survey_run(frame, tmp_path, design={"weight": False, "psu": False})
+    rates = run.estimates.filter(pl.col("indicator").is_in(["poverty_rate", "unemployment_rate"]))
+    assert rates["deff"].min() < 1
+    assert set(rates["quality"]) == {"reliable"}
+
+
+def test_a_total_stands_in_a_group_that_was_nearly_all_sampled(tmp_path):
+    frame = ample_survey().with_columns(w=pl.when(pl.col("region") == 1).then(1.2).otherwise("w"))
+    kids = {"kind": "total", "column": "children", "where": {"region": [1]}}
+    found = made_up.row(survey_run(frame, tmp_path, indicators={"kids": kids}).estimates, "kids")
+    assert found["estimate"] == pytest.approx(1.2 * frame.filter(region=1)["children"].sum())

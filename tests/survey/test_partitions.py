@@ -59,6 +59,11 @@ def test_regions_are_matched_by_code_or_label(save):
         match_regions(survey, configure(config.survey.path, domains=None), ["1"])
 
 
+def test_a_region_is_also_matched_by_the_name_in_the_reports(save):
+    config = configure(save(), report={"labels": {"region": {"codes": {"02": "Mirabal"}}}})
+    assert match_regions(load_survey(config), config, ["mirabal"]) == ["2"]
+
+
 def test_a_shared_label_is_ambiguous(save):
     config = configure(save(suffix=".sav", variable_value_labels={"region": {1: "A", 2: "a"}}))
     with pytest.raises(InputError, match="codes: 1, 2"):

@@ -173,3 +173,11 @@ def test_other_programs_files_read_as_in_one_plain_call(path):
             assert frame[name].to_list() == [(text or "").strip() or None for text in values]
         else:
             np.testing.assert_array_equal(frame[name].to_numpy(), np.array(values, dtype=float))
+
+
+@pytest.mark.parametrize("notes", [{3: '32"', 9: '40"'}, {3: '"El Alto', 4: '32"'}, {19: '32"'}])
+def test_a_stray_quotation_mark_loses_no_rows(tmp_path, notes):
+    lines = ["id,note,x", *(f"{at},{notes.get(at, 'tv')},5" for at in range(20))]
+    (tmp_path / "survey.csv").write_text("\n".join(lines) + "\n")
+    with pytest.raises(InputError, match=f"quotation mark in line {min(notes) + 2} "):
+        read_table(tmp_path / "survey.csv", ["id", "x"])

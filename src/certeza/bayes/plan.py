@@ -14,11 +14,10 @@ from certeza.bayes.models import binomial, normal, normal_mean, poisson
 from certeza.bayes.sequential import carry_forward
 from certeza.config import Config
 from certeza.design.direct import Direct
-from certeza.design.indicators import category_names
+from certeza.design.indicators import POVERTY, category_names
 from certeza.errors import InputError
 
 LOG_INCOME = ("log_income_mean", "log_income_variance", "log_income_sd")
-POVERTY = ("poverty_rate", "extreme_poverty_rate")
 
 
 @dataclass(frozen=True)

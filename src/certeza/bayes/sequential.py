@@ -6,6 +6,7 @@ discount the order of the rounds cannot matter.
 """
 
 import hashlib
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,9 @@ import polars as pl
 
 from certeza.bayes.inputs import Inputs
 from certeza.bayes.model import Factor, Model
-from certeza.config import Config
 from certeza.errors import InputError
 from certeza.results import store
+from certeza.results.comparability import differences_in_meaning
 from certeza.results.run import Run
 
 
@@ -29,7 +30,7 @@ def carry_forward(
     if config.previous is None:
         return models, sources
     earlier = store.load(config.previous.run)
-    _refuse_unfit(earlier, config, fingerprints)
+    _refuse_unfit(earlier, inputs, fingerprints)
     weight = config.previous.discount * (1 - config.previous.overlap)
     stored = earlier.tables["evidence"].partition_by("model", "statistic", as_dict=True)
 
@@ -66,40 +67,50 @@ def evidence_table(model: Model, domains: pl.DataFrame) -> pl.DataFrame:
 
 
 def _content_fingerprint(inputs: Inputs) -> str:
-    """The same for the same respondents in another file format or row order."""
-    national = inputs.direct.table.filter(pl.col("domain") == inputs.partitions[0].name)
-    rows = national.sort("indicator").select("indicator", "n", "estimate").iter_rows()
+    """The same for the same respondents in another file format or row order.
+
+    It has a word for each indicator, so that runs can be compared on those that they share.
+    """
+    national = inputs.direct.table.filter(
+        pl.col("domain") == inputs.partitions[0].name, pl.col("rule").is_null()
+    )
     # Six digits, so that a copy saved in single precision is recognised too.
-    text = ";".join(f"{name},{n},{estimate or 0:.6g}" for name, n, estimate in rows)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return " ".join(
+        f"{_digest(name)}:{_digest(f'{n},{estimate:.6g}')}"
+        for name, n, estimate in national.select("indicator", "n", "estimate").rows()
+    )
 
 
-def _refuse_unfit(earlier: Run, config: Config, fingerprints: list[str]) -> None:
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def _same_data(first: str, second: str) -> bool:
+    a, b = (dict(re.findall(r"(\w+):(\w+)", fingerprint)) for fingerprint in (first, second))
+    shared = a.keys() & b.keys()
+    return first == second != "" or (bool(shared) and all(a[name] == b[name] for name in shared))
+
+
+def _refuse_unfit(earlier: Run, inputs: Inputs, fingerprints: list[str]) -> None:
     if not earlier.passed:
         raise InputError("The run in previous.run failed its diagnostics. Name one that passed.")
     if earlier.manifest["regions"] is not None:
         raise InputError("The run in previous.run holds only some regions. Name a whole run.")
-    counted = earlier.tables["sources"].filter(pl.col("fingerprint").is_in(fingerprints))
-    if counted.height:
-        raise InputError(
-            f'This data is already in the posterior of previous.run, as "{counted["survey"][0]}", '
-            "and would be counted twice. Name a run of other data, or remove [previous]."
+    for survey, counted in earlier.tables["sources"].rows():
+        if any(_same_data(counted, fingerprint) for fingerprint in fingerprints):
+            raise InputError(
+                f'This data is already in the posterior of previous.run, as "{survey}", and would '
+                "be counted twice. Name a run of other data, or remove [previous]."
+            )
+    problems = differences_in_meaning(earlier, inputs.config, inputs.direct.table)
+    problems += [
+        f"The runs give indicators.{name} different models. Use the same one."
+        for name, new in inputs.config.indicators.items()
+        if (old := earlier.config.indicators.get(name))
+        and (old.model, old.sd) != (new.model, new.sd)
+    ]
+    if problems:
+        lead = (
+            "The run in previous.run is about something else. Make it agree, or remove [previous]."
         )
-    old, new = _definitions(earlier.config), _definitions(config)
-    if differing := [key for key in old if key in new and old[key] != new[key]]:
-        raise InputError(
-            f"The run in previous.run defines {', '.join(differing)} differently, so its "
-            "posterior is about something else. Use the same definitions, or remove [previous]."
-        )
-
-
-def _definitions(config: Config) -> dict[str, object]:
-    definitions: dict[str, object] = {
-        f"indicators.{name}": settings.model_dump(exclude={"label", "weight"})
-        for name, settings in config.indicators.items()
-    }
-    if config.domains.region:
-        definitions["domains.region"] = config.domains.region
-    if config.labour:
-        definitions["labour.minimum_age"] = config.labour.minimum_age
-    return definitions
+        raise InputError(lead, *problems)

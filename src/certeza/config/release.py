@@ -60,7 +60,6 @@ class Publish(Section):
     methods: list[Method] = Field(["direct", "small_area"])
     # best_label: a reliable figure before a weak one. first_usable: the order of `methods` alone.
     choose: Literal["best_label", "first_usable"] = "best_label"
-    # Withhold a figure from which an unreliable one of the same domain would follow.
     sdmx: Sdmx = Sdmx()
 
     @field_validator("methods")

@@ -10,6 +10,9 @@ from certeza.design.estimator import Estimate, Estimator
 from certeza.design.indicators import Indicator, configured_indicators
 from certeza.survey.survey import Partition, Survey
 
+# Figures that would tell about a few respondents, and so are empty in every output.
+UNSTORED = ["few_rows", "one_value"]
+
 
 @dataclass(frozen=True)
 class Direct:
@@ -20,8 +23,8 @@ class Direct:
     `psus`; `concentration` and `row_concentration`, as in `Subsample`; and the `difference` from
     the nation with its `difference_se`.
     `rule` says why a figure is missing: no_rows, few_rows, weights_not_expanding, extreme_value
-    or undefined for the estimate; no_df or no_variance for its error alone. Under few_rows the
-    figures are still there, for pooled models and disclosure control, and must not be stored.
+    or undefined for the estimate; no_df or no_variance for its error alone. Under the rules in
+    UNSTORED the figures are still there, for pooled models and disclosure control.
     """
 
     estimator: Estimator

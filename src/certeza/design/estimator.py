@@ -48,7 +48,7 @@ class Estimate:
     cases: Integers
     # The size of a simple random sample, with replacement, that would be as precise.
     effective_size: Floats
-    # Why the value or its error is missing, or "".
+    # Why the value or its error is missing or must not be stored, or "".
     rule: np.ndarray
     error: SamplingError
 
@@ -60,6 +60,8 @@ class Estimator:
         self.survey = survey
         self.sample = Sample(survey, design)
         self.nation = survey.partitions[0]
+        means = survey.rows.select(pl.col("^(.*_)?weight(:.*)?$").replace(0, None).mean())
+        self._expands = {each.name: (each.item() or 0) >= LEAST_EXPANSION for each in means}
         self._subsamples: dict[tuple[str, str, bytes], Subsample] = {}
         self._variables: dict[str, tuple[Indicator, Variable]] = {}
 
@@ -91,7 +93,7 @@ class Estimator:
         statistic = self._statistic(indicator, y)
         error = sampling_error(statistic)
         simple_variance = simple_random_variance(statistic)
-        expands = rows.population.sum() >= LEAST_EXPANSION * rows.n.sum()
+        expands = self._expands[indicator.weight]
         no_total = indicator.kind == "total" and not expands
         value = np.where(np.isfinite(statistic.value) & ~no_total, statistic.value, np.nan)
         variance = np.where((rows.df > 0) & ~np.isnan(value), error.variance(), np.nan)
@@ -101,6 +103,10 @@ class Estimator:
         without_replacement = expands & (rows.population > rows.n)
         correction = np.where(without_replacement, 1 - rows.n / rows.population, 1)
 
+        withheld = {
+            "weights_not_expanding": np.full(value.shape, no_total),
+            "one_value": _is_amount(indicator, rows) & (simple_variance == 0) & (value != 0),
+        }
         is_share = indicator.kind in ("proportion", "relative_poverty")
         if is_share:
             lower, upper = korn_graubard(value, se, rows.n, rows.df)
@@ -118,7 +124,7 @@ class Estimator:
             deff / correction,
             self._cases(indicator, y),
             rows.n / deff,
-            _rule(rows, value, se, np.full(value.shape, no_total), "weights_not_expanding"),
+            _rule(rows, value, se, withheld),
             error,
         )
 
@@ -183,14 +189,20 @@ def _quantile_estimate(y: Variable, probability: float) -> Estimate:
         np.full(value.shape, np.nan),
         rows.n,
         rows.n * simple_random_variance(share) / share_se**2,
-        _rule(rows, value, se, withheld | guessable, "extreme_value"),
+        _rule(rows, value, se, {"extreme_value": withheld | guessable}),
         share_error.times(-se / share_se),
     )
 
 
-def _rule(rows: Subsample, value: Floats, se: Floats, withheld: Flags, why: str) -> np.ndarray:
+def _is_amount(indicator: Indicator, rows: Subsample) -> Flags:
+    """Where a figure of equal values would be one household's own, rather than a usual answer."""
+    is_sum = indicator.kind in ("mean", "total") and indicator.unit != "people"
+    return is_sum & ((rows.psus == 1) | (indicator.topic != "user"))
+
+
+def _rule(rows: Subsample, value: Floats, se: Floats, withheld: dict[str, Flags]) -> np.ndarray:
     return np.select(
-        [rows.n == 0, withheld, np.isnan(value), rows.df == 0, np.isnan(se)],
-        ["no_rows", why, "undefined", "no_df", "no_variance"],
+        [rows.n == 0, *withheld.values(), np.isnan(value), rows.df == 0, np.isnan(se)],
+        ["no_rows", *withheld, "undefined", "no_df", "no_variance"],
         "",
     )

@@ -45,6 +45,7 @@ poor, status = pl.col("poor"), pl.col("labour_status")
 gap = (1 - income / line).clip(lower_bound=0)
 active = status != INACTIVE
 
+POVERTY = ("poverty_rate", "extreme_poverty_rate")
 BUILT_IN = [
     Indicator("income_mean", "income", "mean", "currency", income),
     Indicator("income_median", "income", "quantile", "currency", income),

@@ -12,12 +12,11 @@ from certeza.job import Job
 from certeza.results import store
 from certeza.results.manifest import hash_inputs, input_files
 from certeza.results.run import Run
-from certeza.results.tables import KEY
+from certeza.results.tables import FIGURES, KEY
 from certeza.workspace import workspace
 
 log = logging.getLogger("certeza")
 
-FIGURES = ["estimate", "se", "lower", "upper"]
 SOFTWARE = ["versions", "stan_sources", "machine"]
 ROUNDING = 1e-9
 # In posterior sds. Under other software the same seed gives other draws, and the end of an

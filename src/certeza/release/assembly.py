@@ -7,7 +7,7 @@ import polars as pl
 
 from certeza.bayes.toolchain import source_hashes
 from certeza.config import Config
-from certeza.design.direct import Direct
+from certeza.design.direct import UNSTORED, Direct
 from certeza.release import narrowing
 from certeza.release.benchmarks import Benchmarks
 from certeza.release.choice import choose
@@ -45,7 +45,7 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     for name, schema in (TABLES | {"diagnostics": DIAGNOSTICS}).items():
         tables[name] = conform(tables.get(name, pl.DataFrame()), schema)
     for name in TABLES.keys() - {"withheld"}:
-        tables[name] = _without_few_rows(tables[name], design)
+        tables[name] = _without_unstored(tables[name], design)
 
     if regions is not None:
         domains = narrowing.domains_of(regions, direct.estimator.survey, config.domains)
@@ -59,11 +59,11 @@ def assemble(direct: Direct, fits: Fits, config: Config, regions: list[str] | No
     return Results(estimates, diagnostics, tables, facts)
 
 
-def _without_few_rows(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame:
-    """Drop what describes a figure of too few rows. Small-area figures are exempt."""
+def _without_unstored(table: pl.DataFrame, design: pl.DataFrame) -> pl.DataFrame:
+    """Drop what describes a figure that must not be stored. Small-area figures are exempt."""
     if not set(CELL) <= set(table.columns):
         return table
-    emptied = design.filter(rule="few_rows").select(pl.struct(CELL)).to_series()
+    emptied = design.filter(pl.col("rule").is_in(UNSTORED)).select(pl.struct(CELL)).to_series()
     keep = ~pl.struct(CELL).is_in(emptied.implode())
     return table.filter(keep | is_small_area if "method" in table.columns else keep)
 

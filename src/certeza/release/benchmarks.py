@@ -37,6 +37,10 @@ class Benchmarks:
             .with_columns(domain=pl.lit(BENCHMARK))
         )
 
+    def alone(self) -> list[str]:
+        """The codes of the areas that have a benchmark to themselves."""
+        return self.areas.filter(pl.col("benchmark").is_unique())["code"].to_list()
+
     def areas_of(self, domains: pl.DataFrame) -> pl.DataFrame:
         """The areas of those domains that are benchmarks."""
         codes = domains.filter(domain=BENCHMARK)["code"].to_list()

@@ -4,10 +4,10 @@ import polars as pl
 from scipy import special
 
 from certeza.errors import InputError
-from certeza.release.comparability import refuse_incomparable
 from certeza.release.differences import with_tests
 from certeza.release.frames import CELL
 from certeza.release.public import STATUSES, public_figures
+from certeza.results.comparability import differences_in_meaning
 from certeza.results.run import Run
 
 NUMBERS = ["before", "after", "change", "se", "lower", "upper", "p_value", "adjusted_p"]
@@ -26,7 +26,7 @@ def compare_runs(run_a: Run, run_b: Run, correlation: float | None = None) -> pl
     """
     if correlation is not None and not -1 < correlation < 1:
         raise InputError("The correlation must lie between -1 and 1. Give one such as 0.5.")
-    refuse_incomparable(run_a, run_b)
+    _refuse_incomparable(run_a, run_b)
     rho = float(correlation or 0)
     figures = _both(_figures(run_a), _figures(run_b), [*CELL, "method"])
     changes = _tested(_shown(run_a, run_b, figures), rho)
@@ -126,3 +126,13 @@ def _with_probability(rows: pl.DataFrame, posteriors: pl.DataFrame, rho: float) 
         .otherwise(flat),
         probability_from=pl.when(has_models).then(pl.lit("bayes")).otherwise(method),
     )
+
+
+def _refuse_incomparable(run_a: Run, run_b: Run) -> None:
+    problems = [
+        f"The run in {run.path} failed its diagnostics. Compare runs that passed."
+        for run in (run_a, run_b)
+        if not run.passed
+    ] + differences_in_meaning(run_a, run_b.config, run_b.estimates)
+    if problems:
+        raise InputError(*problems)

@@ -1,7 +1,9 @@
 """Complementary suppression: hiding more cells, until no hidden one follows by subtraction."""
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -13,6 +15,8 @@ from certeza.arrays import Flags, Floats, Integers
 from certeza.config.release import Confidentiality
 
 ZERO = 1e-7
+# Small enough that, of thousands of random changes, few are this close by chance.
+SAME = 1e-9
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ def with_complements(
     while True:
         _close_sums(hidden, sums, cells, limits)
         before = hidden.sum()
-        for cell in _exposed(hidden, sums):
-            hidden |= _cheapest_cover(cell, hidden, sums, cells)
+        for group in _exposed(hidden, sums):
+            if group.size == 1 or not cells.safe_together(group, limits):
+                hidden |= _cheapest_cover(group, hidden, sums, cells)
         if hidden.sum() == before:
             return hidden
 
@@ -95,34 +100,41 @@ def _close_sums(
             heapq.heappush(queue, (sizes[other], other))
 
 
-def _exposed(hidden: Flags, sums: sparse.csr_array) -> Integers:
-    """The hidden cells that the sums determine.
+def _exposed(hidden: Flags, sums: sparse.csr_array) -> Iterator[Integers]:
+    """The hidden cells that the sums determine, and the pairs whose total they determine.
 
     Take a random change to the hidden cells, less the part of it that would break a sum. What is
-    left is a change that no reader could notice, and it moves every cell that is not determined.
+    left is a change that no reader could notice, and it moves every total that is not determined.
     """
     cells = np.flatnonzero(hidden)
     equations = sums[:, cells].T
     change = np.random.default_rng(0).standard_normal(cells.size)
     fit = lsqr(equations, change, atol=1e-14, btol=1e-14, conlim=0, iter_lim=100 + 20 * cells.size)
-    return cells[np.abs(change - equations @ fit[0]) < ZERO]
+    change -= equations @ fit[0]
+    size = np.abs(change)
+    yield from cells[size < ZERO, None]
+    moved = np.argsort(size)[np.sum(size < ZERO) :]
+    for alike in np.split(moved, np.flatnonzero(np.diff(size[moved]) > SAME) + 1):
+        up, down = alike[change[alike] > 0], alike[change[alike] < 0]
+        yield from map(np.array, product(cells[up], cells[down]))
 
 
-def _cheapest_cover(cell: int, hidden: Flags, sums: sparse.csr_array, cells: Cells) -> Flags:
-    """The cells moved by the cheapest change that moves this one by 1 and keeps every sum."""
+def _cheapest_cover(group: Integers, hidden: Flags, sums: sparse.csr_array, cells: Cells) -> Flags:
+    """The cells in the cheapest change that moves a group's total by 1 and keeps every sum."""
     from scipy.optimize import linprog
 
     cost = np.where(hidden, 0, cells.cost)
     # The variables are each cell's rise, then each cell's fall.
     bounds = np.zeros((2, hidden.size, 2))
     bounds[:, cells.most_rows > 0, 1] = np.inf
-    bounds[:, cell] = [[1, 1], [0, 0]]
+    total = sparse.csr_array(np.isin(np.arange(hidden.size), group)[None].astype(float))
     # Sums that ignore rows without a code can contradict each other; the exact ones cannot.
     for kept in (sums, sums[sums @ cells.most_rows == 0]):
+        equations = sparse.vstack([total, kept])
         result = linprog(
             np.tile(cost, 2),
-            A_eq=sparse.hstack([kept, -kept]),
-            b_eq=np.zeros(kept.shape[0]),
+            A_eq=sparse.hstack([equations, -equations]),
+            b_eq=np.append(1, np.zeros(kept.shape[0])),
             bounds=bounds.reshape(-1, 2),
         )
         if result.success:

@@ -9,9 +9,14 @@ import polars as pl
 from certeza.config import Config
 from certeza.design.direct import Direct
 from certeza.release.benchmarks import Benchmarks
+from certeza.release.complements import Cells, with_complements
 from certeza.release.families import POPULATION, families
 from certeza.release.frames import CELL, WITHHELD, conform
-from certeza.release.sensitive import sensitive_figures
+from certeza.release.sensitive import sensitive_figures, sensitive_remainders
+from certeza.release.sums import Sums, find_sums
+
+# No column's name starts with a colon, so this is nobody's partition.
+REMAINDER = ":remainder"
 
 
 def confidential_figures(
@@ -20,7 +25,7 @@ def confidential_figures(
     """Rows of WITHHELD. A small-area figure is confidential only if its benchmark is."""
     cells = sensitive_figures(direct, config)
     parts = [cells.drop_nulls("rule").with_columns(small_area=False)]
-    if parts[0].height:
+    if len(direct.estimator.survey.partitions) > 1:
         parts += _complements(direct, cells, estimates, benchmarks, config)
     rows = pl.concat(conform(part, WITHHELD) for part in parts)
     return rows.unique([*CELL, "small_area"], keep="first", maintain_order=True)
@@ -33,16 +38,14 @@ def _complements(
     benchmarks: Benchmarks,
     config: Config,
 ) -> Iterator[pl.DataFrame]:
-    # SciPy's sparse algebra is slow to import, and most runs have nothing to protect.
-    from certeza.release.complements import Cells, with_complements
-    from certeza.release.sums import find_sums
-
     partitions = direct.estimator.survey.partitions
-    sums = cache(
-        lambda benchmarked: find_sums(
-            [*partitions, benchmarks.partition(partitions[1])] if benchmarked else partitions
-        )
-    )
+
+    @cache
+    def sums_and_remainders(benchmarked: bool) -> tuple[Sums, pl.DataFrame]:
+        totals = [benchmarks.partition(partitions[1])] if benchmarked else []
+        sums = find_sums([*partitions, *totals])
+        return sums, sensitive_remainders(direct, config, sums.remainders)
+
     usable = estimates.filter(pl.col("method") == "direct", pl.col("quality") != "unreliable")
     cells = cells.join(usable.select(*CELL, usable=1), CELL, "left", maintain_order="left")
     modelled = set(estimates.filter(method="small_area")["indicator"].unique())
@@ -53,6 +56,14 @@ def _complements(
         rows = cells.filter(pl.col("indicator").is_in(family))
         if benchmarked := bool(benchmarks.areas.height and modelled & set(family)):
             rows = pl.concat([rows, benchmarks.totals(rows)], how="diagonal_relaxed")
+        sums, remainders = sums_and_remainders(benchmarked)
+        unsafe = remainders.filter(pl.col("indicator").is_in(family)).filter(
+            pl.col("rule").is_not_null().any().over("position")
+        )
+        named = unsafe.with_columns(
+            domain=pl.lit(REMAINDER), code=pl.col("position").cast(pl.String)
+        )
+        rows = pl.concat([rows, named], how="diagonal_relaxed")
         by_domain = rows.group_by("domain", "code", maintain_order=True).agg(
             hidden=pl.col("rule").is_not_null().any()
         )
@@ -61,9 +72,10 @@ def _complements(
         hidden[:domains] |= population_hidden
         if not hidden.any():
             continue
-        hidden = with_complements(hidden, sums(benchmarked), Cells.of(rows), config.confidentiality)
+        terms = sums.with_remainders(np.unique(unsafe["position"]))
+        hidden = with_complements(hidden, terms, Cells.of(rows), config.confidentiality)
         if POPULATION in family:
-            population_hidden = hidden
+            population_hidden = hidden[:domains]
         names = pl.DataFrame({"indicator": family, "rule": "complement"})
         own = by_domain.head(domains).filter(hidden[:domains])
         yield own.join(names, how="cross").with_columns(small_area=False)

@@ -3,24 +3,24 @@
 import polars as pl
 
 from certeza.config import Config
-from certeza.design.direct import Direct
+from certeza.design.direct import UNSTORED, Direct
 from certeza.release import quality
+from certeza.release.benchmarks import Benchmarks
 from certeza.release.frames import CELL, conform, is_small_area
 from certeza.results.fits import Fits
-from certeza.results.tables import DIAGNOSTICS, ESTIMATES
+from certeza.results.tables import DIAGNOSTICS, ESTIMATES, FIGURES
 
 METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]
-FIGURES = ["estimate", "se", "lower", "upper"]
 
 method, rule = pl.col("method"), pl.col("rule")
 
 
 def design_rows(direct: Direct, config: Config) -> pl.DataFrame:
-    """`Direct.table` with its rules, and with nothing left of a figure that has too few rows."""
+    """`Direct.table` with its rules, and with nothing left of a figure that must not be stored."""
     kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
     revealing = pl.col(*FIGURES, "deff", "cv", "cases", "difference", "difference_se")
     design = direct.table.with_columns(
-        pl.when(rule.ne_missing("few_rows")).then(revealing),
+        pl.when(~rule.is_in(UNSTORED, nulls_equal=True)).then(revealing),
         kind=pl.col("indicator").replace_strict(kinds),
     )
     return quality.judge_direct(design, config.quality)
@@ -61,7 +61,12 @@ def _modelled_rows(
         maintain_order="left",
     )
     kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
-    too_few = pl.col("design_rule").eq_missing("few_rows") & ~is_small_area
+    unstored = pl.col("design_rule").is_in(UNSTORED, nulls_equal=True)
+    too_few = unstored & ~is_small_area
+    # An area alone in its benchmark gets its direct figure back, and so its label too.
+    repeats_direct = (
+        is_small_area & pl.col("code").is_in(Benchmarks(fits.tables).alone()) & ~unstored
+    )
     rows = rows.with_columns(
         pl.when(~too_few).then(pl.col(FIGURES)),
         label=pl.coalesce("label", "own_label", "code"),
@@ -73,7 +78,9 @@ def _modelled_rows(
     )
     return rows.with_columns(
         cv=pl.when(pl.col("estimate") != 0).then(quality.cv),
-        rule=pl.when(is_small_area)
+        rule=pl.when(repeats_direct, ~pl.col("failed_fit"), pl.col("design_rule").is_not_null())
+        .then("design_rule")
+        .when(is_small_area)
         .then(quality.model_rule(config.quality))
         .when(method == "bayes")
         .then(pl.coalesce(rule, "design_rule"))

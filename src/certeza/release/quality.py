@@ -89,11 +89,13 @@ def _breaks(name: str, limit: float, settings: Quality) -> pl.Expr:
     excused = planned & (n >= settings.planned_rows)
     # A total's design effect mostly reflects that the domain's size was not fixed in advance.
     is_total = pl.col("kind") == "total"
+    # Rows drawn one by one with equal weights have a deff of 1 or less, and nothing is amiss.
+    is_simple = (pl.col("psus") == n) & (pl.col("row_concentration") * n).is_close(1)
     effective_size = pl.coalesce(n / pl.col("deff"), pl.col("effective_size"), n)
     spares_majorities = settings.standard == "eclac_2023" and verdict == "unreliable"
     return {
         "rows": n < limit,
-        "deff": (pl.col("deff") < limit) & ~excused & ~is_total,
+        "deff": (pl.col("deff") < limit) & ~excused & ~is_total & ~is_simple,
         "effective_size": pl.when(is_total).then(n).otherwise(effective_size) < limit,
         "df": (pl.col("df") < limit) & ~(excused & settings.excuse_df),
         "cv": cv >= limit if settings.standard == "eclac_2020" else ~is_share & (cv > limit),

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from certeza.config import Config
+from certeza.config.release import Confidentiality
 from certeza.design.direct import Direct
 from certeza.design.indicators import Indicator
 from certeza.release.frames import CELL
@@ -37,11 +38,26 @@ def sensitive_figures(direct: Direct, config: Config) -> pl.DataFrame:
         amounts += [_named(each, partition) for each in _amounts(placed, indicators)]
     for parts in filter(None, (counts, amounts)):
         cells = cells.update(pl.concat(parts), on=CELL)
-    n = pl.col("n")
-    return cells.with_columns(
-        rule=pl.when(n.is_between(1, limits.minimum_rows - 1))
-        .then(pl.lit("few_rows"))
-        .when(n > 0, pl.col("households") < limits.minimum_households)
+    too_few = pl.when(pl.col("n").is_between(1, limits.minimum_rows - 1)).then(pl.lit("few_rows"))
+    return cells.with_columns(rule=pl.coalesce(too_few, _household_rule(limits)))
+
+
+def sensitive_remainders(direct: Direct, config: Config, remainders: pl.DataFrame) -> pl.DataFrame:
+    """The same for the `remainders` of `Sums`, by `position`. Only their households matter."""
+    rows, indicators = direct.estimator.survey.rows, list(direct.indicators.values())
+    rows = rows.with_columns(household=_household(rows, config))[remainders["row"]]
+    rows = rows.hstack(remainders.select("position"))
+    names = pl.DataFrame({"indicator": list(direct.indicators)})
+    cells = remainders.select(position.unique().sort()).join(names, how="cross")
+    cells = cells.with_columns(n=0, households=0, total=0.0, top_two=0.0)
+    for measured in (_count_households(rows, indicators), *_amounts(rows, indicators)):
+        cells = cells.update(measured, on=["position", "indicator"])
+    return cells.sort("position").with_columns(rule=_household_rule(config.confidentiality))
+
+
+def _household_rule(limits: Confidentiality) -> pl.Expr:
+    return (
+        pl.when(pl.col("n") > 0, pl.col("households") < limits.minimum_households)
         .then(pl.lit("few_households"))
         .when(pl.col("top_two") > limits.dominance * pl.col("total"))
         .then(pl.lit("dominance"))
@@ -72,7 +88,7 @@ def _count_households(rows: pl.DataFrame, indicators: list[Indicator]) -> pl.Dat
             rows.lazy()
             .filter(_counted(indicator))
             .group_by("position")
-            .agg(households=household.n_unique().cast(pl.Int64))
+            .agg(n=pl.len().cast(pl.Int64), households=household.n_unique().cast(pl.Int64))
             .with_columns(indicator=pl.lit(indicator.name))
             for indicator in indicators
         )

@@ -9,6 +9,7 @@ Curve = pl.List(pl.Float32())
 Curves = pl.List(Curve)
 
 DOMAIN = {"domain": Text, "code": Text}
+FIGURES = ["estimate", "se", "lower", "upper"]
 KEY = ["domain", "code", "indicator", "method"]
 
 ESTIMATES = pl.Schema(

@@ -11,7 +11,7 @@ import numpy as np
 
 from certeza.arrays import Flags, Floats, Integers
 from certeza.design.direct import Direct
-from certeza.design.indicators import Indicator
+from certeza.design.indicators import POVERTY, Indicator
 from certeza.small_area.areas import Areas
 from certeza.small_area.families import Likelihood
 from certeza.small_area.variances import DirectAreas
@@ -24,7 +24,6 @@ CAUTIOUS_FUNCTION = np.array([0.0, 1.0])
 # The published indicators, each from the draws of a part's figure and of the part before it.
 Outputs = Mapping[str, Callable[[Floats, Floats], Floats]]
 
-POVERTY = ("poverty_rate", "extreme_poverty_rate")
 LABOUR: dict[str, Outputs] = {
     "participation_rate": {
         "participation_rate": lambda active, _: active,
@@ -55,7 +54,7 @@ class Part:
     direct: DirectAreas
     variance_function: Floats
     likelihood: Likelihood
-    # The areas whose direct figure has enough rows to be stored.
+    # The areas whose direct figure may be stored.
     shown: Flags
     benchmarks: Benchmarks
 
@@ -90,7 +89,7 @@ def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
             own,
             function,
             likelihood,
-            enough & (likelihood.size > 0),
+            enough & ~own.one_value & (likelihood.size > 0),
             _benchmarks(totals, function, minimum_rows),
         )
 
@@ -111,7 +110,7 @@ def plan_models(areas: Areas, direct: Direct, minimum_rows: int) -> list[Model]:
 def _benchmarks(totals: DirectAreas, function: Floats, minimum_rows: int) -> Benchmarks:
     eta = totals.family.link(totals.value)
     rule = np.select(
-        [totals.n == 0, totals.n < minimum_rows, ~np.isfinite(eta)],
+        [totals.n == 0, (totals.n < minimum_rows) | totals.one_value, ~np.isfinite(eta)],
         ["no_rows", "few_rows", "at_limit"],
         "",
     )

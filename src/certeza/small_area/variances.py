@@ -39,6 +39,8 @@ class DirectAreas:
     df: Floats
     # (areas, 2) Σw² and Σh².
     concentrations: Floats
+    # Whether every row has the same amount, which the figure would then give away.
+    one_value: Flags
 
     @classmethod
     @np.errstate(divide="ignore", invalid="ignore")
@@ -60,7 +62,8 @@ class DirectAreas:
         by_row = rows.sum_rows(rows.weights**2) / rows.population**2
         concentrations = np.column_stack([by_row, rows.concentration])
         relative = np.where(df > 0, relative, 0)
-        return cls(family, value, rows.n, rows.population, relative, df, concentrations)
+        one_value = direct.rule == "one_value"
+        return cls(family, value, rows.n, rows.population, relative, df, concentrations, one_value)
 
     def variance_function(self, included: Flags) -> Floats | None:
         """(per_row, per_psu), by a gamma regression held at or above zero."""

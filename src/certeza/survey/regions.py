@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from certeza.config import Config
+from certeza.config.report import Labels
 from certeza.config.suggestions import fold, nearest
 from certeza.errors import InputError
 from certeza.survey.cells import keys_of
@@ -17,11 +18,13 @@ def match_regions(survey: Survey, config: Config, wanted: Sequence[str]) -> list
         raise InputError("A region was asked for, but none is configured. Set domains.region.")
     regions = survey.partitions[1]
     keys, labels = keys_of(regions.codes), [fold(label) for label in regions.labels]
+    renamed = config.report.labels.get(regions.name, Labels()).codes
+    public = dict(zip(keys_of(renamed), map(fold, renamed.values()), strict=True))
     chosen, problems = set(), []
     for asked, key in zip(map(str, wanted), keys_of(wanted), strict=True):
         folded = fold(asked)
         matches = [at for at, known in enumerate(keys) if known == key] or [
-            at for at, label in enumerate(labels) if label == folded
+            at for at, label in enumerate(labels) if folded in (label, public.get(keys[at]))
         ]
         if len(matches) == 1:
             chosen.add(matches[0])

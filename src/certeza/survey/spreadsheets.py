@@ -119,7 +119,18 @@ def _check_fields(
         .with_row_index("number", offset=1)
         .slice(start + 1)
     )
-    spans_lines = pl.col("opens") | (pl.col("opens").cum_sum() % 2 == 1)
+    ends_open = pl.col("opens").cum_sum() % 2 == 1
+    spans_lines = pl.col("opens") | ends_open
+    # A cell may hold line breaks, but one that holds whole rows began at a stray quote.
+    quoted = shapes.with_columns(cell=(pl.col("opens") & ends_open).cum_sum(), ends_open=ends_open)
+    stray = quoted.filter(spans_lines).filter(
+        (((pl.col("fields") == width).sum() > 1) | pl.col("ends_open").last()).over("cell")
+    )
+    if stray.height:
+        raise InputError(
+            f"{path.name} has a quotation mark in line {stray['number'][0]:,} that would make the "
+            "rows after it the text of one cell. Remove it, or export the file again."
+        )
     uneven = shapes.filter(pl.col("filled") & ~spans_lines & (pl.col("fields") != width))
     if uneven.height:
         raise InputError(

@@ -1,4 +1,4 @@
-"""The Dominican municipalities, most of whose figures are withheld."""
+"""Withheld figures: the Dominican municipalities', and a made-up survey's confidential ones."""
 
 import re
 import zipfile
@@ -11,10 +11,11 @@ import pytest
 from shapely import box
 
 from certeza.pipeline import Job, run_job
+from certeza.report.bulletin.page import write_public
 from tests.real_data import DOMINICAN, needs_real_data
-from tests.report.bulletin.reading import Page, publish, write_geojson
+from tests.release.runs import ample_survey, survey_run
+from tests.report.bulletin.reading import Page, write_geojson
 
-pytestmark = needs_real_data
 CELL = ["domain", "code", "indicator"]
 
 
@@ -38,6 +39,7 @@ def withheld(run):
     return keys
 
 
+@needs_real_data
 def test_no_table_chart_or_map_holds_a_withheld_cell(run, withheld):
     seen = {"data": 0, "map": 0, "chart": 0}
     for key, element in Page(run.path / "public" / "index.html").cells():
@@ -54,6 +56,7 @@ def test_no_table_chart_or_map_holds_a_withheld_cell(run, withheld):
     assert seen["data"] == 144 * 18 and seen["map"] == 143 * 4 and seen["chart"] > 40
 
 
+@needs_real_data
 def test_no_download_holds_a_withheld_cell(run, withheld):
     table = pl.read_csv(run.path / "public" / "figures.csv", infer_schema=False)
     numbers = ["estimate", "se", "lower", "upper", "cv"]
@@ -70,6 +73,7 @@ def test_no_download_holds_a_withheld_cell(run, withheld):
     assert checked > 2000
 
 
+@needs_real_data
 def test_no_withheld_mean_income_is_anywhere(run, withheld):
     means = run.estimates.filter(indicator="income_mean").drop_nulls("estimate")
     shown = {f"{value:.2f}" for value in means.filter("published")["estimate"]}
@@ -91,12 +95,27 @@ def test_no_withheld_mean_income_is_anywhere(run, withheld):
     assert len(shown & found) > 10
 
 
-def test_the_page_is_the_same_whatever_the_withheld_figures_are(run, tmp_path):
-    """So no colour, legend, axis, rank or sentence can depend on them."""
+def assert_public_ignores_withheld_figures(run, folder):
+    """So no colour, legend, axis, rank, sentence or download can depend on them."""
     numbers = pl.col("estimate", "se", "lower", "upper", "cv")
     others = numbers * pl.Series(np.random.default_rng(1).lognormal(0, 1, run.estimates.height))
     estimates = run.estimates.with_columns(pl.when("published").then(numbers).otherwise(others))
-    assert (estimates["estimate"] != run.estimates["estimate"]).sum() > 2000
-    page = publish(replace(run, estimates=estimates), tmp_path).path.read_text()
-    original = (run.path / "public" / "index.html").read_text()
-    assert page.splitlines() == original.splitlines()
+    assert (estimates["estimate"] != run.estimates["estimate"]).sum() > 30
+    write_public(run, folder / "real")
+    write_public(replace(run, estimates=estimates), folder / "changed")
+    for name in ("index.html", "figures.csv", "sdmx.csv"):
+        real, changed = ((folder / each / name).read_text() for each in ("real", "changed"))
+        assert real.splitlines() == changed.splitlines()
+
+
+@needs_real_data
+def test_public_is_the_same_whatever_the_unreliable_figures_are(run, tmp_path):
+    assert_public_ignores_withheld_figures(run, tmp_path)
+
+
+def test_public_is_the_same_whatever_the_confidential_figures_are(tmp_path):
+    rich = pl.when(pl.int_range(pl.len()) == 40).then(9e7).otherwise("income")
+    domains = {"region": "region", "breakdowns": ["sex", ["region", "sex"]]}
+    run = survey_run(ample_survey().with_columns(income=rich), tmp_path, domains=domains)
+    assert run.estimates.filter("confidential", pl.col("quality") != "unreliable").height
+    assert_public_ignores_withheld_figures(run, tmp_path)

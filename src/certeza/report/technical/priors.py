@@ -95,7 +95,8 @@ class Priors(Section):
         )
 
     def _sources(self) -> list[tuple[str, str]]:
-        return self.run.tables["sources"].rows() if self.report.config.previous else []
+        """Each round's name and the hash of its file, which is its first fingerprint."""
+        return self.run.tables["sources"].rows()[::2] if self.report.config.previous else []
 
     def _flagged_regions(self) -> list[tuple[str, str, str, str]]:
         """Each one's label and link, its sensitive indicators and its conflicting ones."""

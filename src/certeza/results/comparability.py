@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from certeza.errors import InputError
+from certeza.config import Config
 from certeza.results.run import Run
 
 # Settings that say how a quantity is weighted, modelled or named, and not what it is.
@@ -14,27 +14,20 @@ INCIDENTAL = {"weight", "label", "model", "sd", "excluded"}
 OPTIONAL = {"income.poverty_line", "income.extreme_poverty_line", "report.currency"}
 
 
-def refuse_incomparable(run_a: Run, run_b: Run) -> None:
-    problems = [
-        f"The run in {run.path} failed its diagnostics. Compare runs that passed."
-        for run in (run_a, run_b)
-        if not run.passed
-    ]
-    a, b = _definitions(run_a), _definitions(run_b)
-    problems += [
+def differences_in_meaning(run: Run, config: Config, domains: pl.DataFrame) -> list[str]:
+    """What sets a stored run apart from a second, given its domain, code and label columns."""
+    a, b = _definitions(run.config), _definitions(config)
+    return [
         f"The runs define {key} differently: {a[key]} in the first and {b[key]} in the second. "
         "Run both rounds with the same definition."
         for key in a
         if key in b and a[key].casefold() != b[key].casefold()
-    ]
-    problems += _recoded(run_a, run_b)
-    if problems:
-        raise InputError(*problems)
+    ] + _recoded(run.estimates, domains)
 
 
-def _definitions(run: Run) -> dict[str, str]:
+def _definitions(configured: Config) -> dict[str, str]:
     """The settings that say what is measured, by their keys in the configuration."""
-    config = run.config.model_dump(mode="json")
+    config = configured.model_dump(mode="json")
     sections = {name: config[name] for name in ("income", "poverty", "labour") if config[name]}
     sections |= {f"indicators.{name}": each for name, each in config["indicators"].items()}
     sections |= {f"domains.bands.{name}": each for name, each in config["domains"]["bands"].items()}
@@ -47,7 +40,7 @@ def _definitions(run: Run) -> dict[str, str]:
     settings["report.currency"] = config["report"]["currency"]
     if region := config["domains"]["region"]:
         settings["domains.region"] = region
-    if "poverty" in run.tables["indicators"]["topic"]:
+    if config["poverty"] or settings.get("income.poverty_line") is not None:
         settings["poverty"] = "a category in the file" if config["poverty"] else "income and a line"
     return {
         key: "nothing" if value is None else json.dumps(_ordered(value), ensure_ascii=False)
@@ -65,13 +58,13 @@ def _ordered(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _recoded(run_a: Run, run_b: Run) -> list[str]:
+def _recoded(first: pl.DataFrame, second: pl.DataFrame) -> list[str]:
     """A domain may be renamed, but a name that moved to another code means that codes changed."""
     a, b = (
-        run.estimates.select("domain", "code", "label")
+        domains.select("domain", "code", "label")
         .unique(maintain_order=True)
         .filter(pl.struct("domain", "label").is_unique())
-        for run in (run_a, run_b)
+        for domains in (first, second)
     )
     moved = a.join(b, ["domain", "label"], maintain_order="left").filter(
         pl.col("code") != pl.col("code_right")
