@@ -28,9 +28,12 @@ def run_as_flow(job: Job) -> "Run":
     def prepare() -> None:
         from certeza.config import load_config
         from certeza.operations.webhook import notifying
+        from certeza.results.folder import require_empty
 
         with notifying(job.config):
             load_config(job.config, job.data)
+            if job.out:
+                require_empty(job.out)
         for module in PIPELINE:
             import_module(module)
 

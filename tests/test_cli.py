@@ -37,6 +37,12 @@ def test_help_imports_no_library(tmp_path):
     assert not re.search(r"\| +(polars|numpy|pydantic|prefect)$", output, re.MULTILINE)
 
 
+def test_a_terminal_that_lacks_a_sign_does_not_fail_the_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    people().write_csv(tmp_path / "año.csv")
+    assert "a?o.toml" in certeza("init", "año.csv", cwd=tmp_path)
+
+
 def test_every_command_and_option_is_documented():
     page = (Path(__file__).parents[1] / "docs" / "commands.md").read_text()
     (commands,) = parser()._subparsers._group_actions

@@ -65,3 +65,10 @@ def test_figures_are_formatted_for_their_unit(run):
     assert words.figure("gini", 0.39487) == "0,395"
     assert words.figure("kids", 1.5349) == "1,53"
     assert words.figure("gini", None) == "–"
+
+
+def test_an_indicator_of_ones_own_takes_a_definition_and_the_currency(tmp_path):
+    pay = {"kind": "mean", "column": "income", "currency": True, "definition": "Monthly pay."}
+    run = survey_run(ample_survey(), tmp_path, indicators={"pay": pay}, report={"currency": "$"})
+    words = Wording(run)
+    assert (words.definition("pay"), words.figure("pay", 1234)) == ("Monthly pay.", "$\xa01,234")

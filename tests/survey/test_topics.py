@@ -28,6 +28,11 @@ def test_lines_in_columns(save):
     assert "zero or less" in refusal(save(ROWS.with_columns(line=0)), income=lines)
 
 
+@pytest.mark.parametrize(("line", "side"), [(0.712, "above"), (712_000, "below")])
+def test_a_line_in_other_units_is_refused(save, line, side):
+    assert f"100 times {side} income.poverty_line" in refusal(save(), income={"poverty_line": line})
+
+
 def test_a_topic_weight_marks_out_its_rows(save):
     rows = ROWS.with_columns(own=pl.Series([None, 0] + [3] * 10))
     survey = load(save(rows), income={"weight": "own"})
@@ -146,6 +151,7 @@ def test_users_indicators(save):
     [
         ({"kind": "mean", "column": "income", "model": "poisson"}, "fractional count in 3 rows"),
         ({"kind": "categories", "categories": {"a": [1], "b": [2, 3]}}, "unknown code in 2 rows"),
+        ({"kind": "proportion", "codes": [2, 11]}, 'never has code "11"'),
         ({"kind": "proportion", "codes": ["Employed"]}, 'never has code "Employed"'),
         ({"kind": "proportion", "codes": [1]}, '0 "NS/NR" (2 rows)'),
     ],

@@ -20,6 +20,8 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _tune_process(sys.argv[1:2])
+        # A terminal that lacks a sign must not fail a finished run.
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["calibrate"]:
         options = {"command": "calibrate", "argv": argv[1:]}
@@ -46,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tune_process(command: list[str]) -> None:
-    """Settings that suit a process of our own, and together save a quarter of a short run."""
+    """Settings that suit a process of our own."""
     # The matrices are small, and OpenBLAS's idle threads spin on the cores that Stan needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects that last, so collecting among them is time wasted. A process
@@ -54,6 +56,3 @@ def _tune_process(command: list[str]) -> None:
     if command != ["serve"]:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    if command in (["run"], ["demo"]):
-        # xarray imports Dask wherever it can.
-        sys.modules["dask"] = None  # type: ignore[assignment]

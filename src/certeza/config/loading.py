@@ -49,7 +49,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         problem = f"Cannot open the configuration {path}: {error.strerror}. {remedy}"
     except UnicodeError:
-        problem = f"{path.name} is not text in the UTF-8 encoding. Save it as UTF-8. {remedy}"
+        problem = f"{path.name} is not text in UTF-8. {remedy} If it is one, save it as UTF-8."
     except tomllib.TOMLDecodeError as error:
         problem = f"{path.name} is not valid TOML: {error}. {_toml_remedy(text, str(error))}"
     raise InputError(problem)

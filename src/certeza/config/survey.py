@@ -232,6 +232,8 @@ class UserIndicator(Section):
     kind: Literal["mean", "proportion", "ratio", "total", "quantile", "categories"]
     column: Column
     label: str | None = None
+    definition: str | None = None
+    currency: bool = False
     codes: Codes | None = None
     categories: dict[str, Codes] | None = Field(None, min_length=2, max_length=100)
     denominator: Column | None = None
@@ -249,6 +251,8 @@ class UserIndicator(Section):
                 raise ValueError(f'kind "{self.kind}" needs {key}; add it')
             if getattr(self, key) is not None and key not in needed + optional:
                 raise ValueError(f'kind "{self.kind}" takes no {key}; remove it')
+        if self.currency and (self.codes or self.categories):
+            raise ValueError("a share or a count of people is not in currency; remove currency")
         if self.model and self.model not in models:
             suitable = " or ".join(f'model "{model}"' for model in models) or "no model"
             raise ValueError(f'kind "{self.kind}" takes {suitable}')

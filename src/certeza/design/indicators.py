@@ -109,11 +109,12 @@ def _user_indicators(name: str, settings: UserIndicator) -> list[Indicator]:
             Indicator(share, "user", "proportion", "rate", value == at, label=f"{label}: {part}")
             for at, (share, part) in enumerate(shares)
         ]
+    amount: Literal["currency", "number"] = "currency" if settings.currency else "number"
     indicator = Indicator(
         name,
         "user",
         settings.kind,
-        "rate" if settings.kind == "proportion" else "people" if settings.codes else "number",
+        "rate" if settings.kind == "proportion" else "people" if settings.codes else amount,
         value,
         denominator=pl.col(f"denominator:{name}") if settings.kind == "ratio" else None,
         probability=settings.probability or 0.5,
@@ -124,6 +125,8 @@ def _user_indicators(name: str, settings: UserIndicator) -> list[Indicator]:
     spread = replace(indicator, direct=False)
     return [
         indicator,
-        replace(spread, name=f"{name}.variance", kind="variance", label=f"{label} (σ²)"),
+        replace(
+            spread, name=f"{name}.variance", kind="variance", unit="number", label=f"{label} (σ²)"
+        ),
         replace(spread, name=f"{name}.sd", kind="sd", label=f"{label} (σ)"),
     ]

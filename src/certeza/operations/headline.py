@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from certeza.report.bulletin.labels import relabel
 from certeza.report.language import EMPTY
 from certeza.report.wording import Wording
 from certeza.results.run import Run
@@ -14,6 +15,7 @@ COLUMNS = ["Area", "Indicator", "Estimate", "95% interval", "Quality"]
 
 def headline(run: Run) -> list[list[str]]:
     """Rows under COLUMNS: the nation's figures or, in a run of some regions, theirs."""
+    run = relabel(run)
     say = Wording(run)
     domain = run.config.domains.region if run.manifest["regions"] else NATIONAL
     indicators = run.tables["indicators"].filter(
@@ -32,7 +34,10 @@ def headline(run: Run) -> list[list[str]]:
             estimate, lower, upper = (
                 say.figure(cell["indicator"], cell[name]) for name in ("estimate", "lower", "upper")
             )
-            figure = [estimate, f"{lower} – {upper}", say.quality(cell["quality"])]
+            quality = say.quality(cell["quality"])
+            if cell["method"] != "direct":
+                quality += f" ({say.method(cell['method']).lower()})"
+            figure = [estimate, f"{lower} – {upper}", quality]
         rows.append(
             [say.domain(cell["domain"], cell["label"]), say.indicator(cell["indicator"]), *figure]
         )

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from certeza.config import Config
+from certeza.config.report import Report
 from certeza.report.attachments import read_attachments
 from certeza.report.language import Language
+from certeza.results.manifest import hash_inputs
 from certeza.small_area.areas import read_areas
 from certeza.survey.loading import load_survey
 
 
 def validate(config: Config) -> Iterator[str]:
+    hash_inputs(config)
     survey = load_survey(config)
     read_areas(survey, config)
     read_attachments(config, survey)
-    say = Language(config.report)
+    say = Language(Report())
     yield f"{config.survey.path} is valid."
     yield f"Rows: {say.number(survey.rows.height)}"
     yield f"Strata: {say.number(survey.rows['stratum'].n_unique())}"

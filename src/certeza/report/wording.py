@@ -26,7 +26,10 @@ class Wording(Language):
 
     def definition(self, name: str) -> str:
         row = self.indicators[name]
-        return self(f"indicator.{row['kind'] if row['topic'] == 'user' else name}_definition")
+        if row["topic"] != "user":
+            return self(f"indicator.{name}_definition")
+        own = self.config.indicators[name.partition(".")[0]].definition
+        return own or self(f"indicator.{row['kind']}_definition")
 
     def topic(self, name: str) -> str:
         return self(f"indicator.topic_{name}")

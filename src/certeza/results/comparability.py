@@ -9,7 +9,7 @@ from certeza.config import Config
 from certeza.results.run import Run
 
 # Settings that say how a quantity is weighted, modelled or named, and not what it is.
-INCIDENTAL = {"weight", "label", "model", "sd", "excluded"}
+INCIDENTAL = {"weight", "label", "definition", "currency", "model", "sd", "excluded"}
 # Leaving one of these out only leaves out the figures that need it.
 OPTIONAL = {"income.poverty_line", "income.extreme_poverty_line", "report.currency"}
 

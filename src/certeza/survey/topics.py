@@ -13,6 +13,8 @@ from certeza.survey.validation import COUNT, POSITIVE_LINE, Rule, cell
 from certeza.survey.vocabulary import NO_ANSWER
 
 Columns = dict[str, pl.Series]
+# No real poverty line lies this many times above or below the median income.
+FARTHEST_LINE = 100
 
 
 def income_columns(inspection: Inspection, settings: Income, weight: pl.Series) -> Columns:
@@ -36,6 +38,10 @@ def income_columns(inspection: Inspection, settings: Income, weight: pl.Series) 
             lines[name] = people.require(stated, inspection.amounts(stated, POSITIVE_LINE))
         else:
             lines[name] = pl.repeat(stated, inspection.rows, dtype=pl.Float64, eager=True)
+        if inspection.sound(
+            settings.column, stated if isinstance(stated, str) else settings.column
+        ):
+            _check_units(inspection, settings.column, income, lines[name], f"{topic}_line")
         values = {name: (income < lines[name]).cast(pl.Float64)}
         if name == "poor":
             values["poverty_line"] = lines[name]
@@ -46,6 +52,19 @@ def income_columns(inspection: Inspection, settings: Income, weight: pl.Series) 
         ordered = Rule(cell >= 0, "an extreme poverty line above the poverty line", "Swap them.")
         inspection.check(line_columns[0], lines["poor"] - lines["extremely_poor"], ordered)
     return columns
+
+
+def _check_units(
+    inspection: Inspection, column: str, income: pl.Series, line: pl.Series, key: str
+) -> None:
+    """A thousands point, read as a decimal one, would leave nobody poor."""
+    typical = (income / line).filter(income > 0).median()
+    if isinstance(typical, float) and not 1 / FARTHEST_LINE < typical < FARTHEST_LINE:
+        inspection.report(
+            column,
+            f"has a median over {FARTHEST_LINE} times {'above' if typical > 1 else 'below'} "
+            f"income.{key}. Give both in the same units, and write no thousands separator.",
+        )
 
 
 def poverty_columns(inspection: Inspection, settings: Poverty, weight: pl.Series) -> Columns:
@@ -134,16 +153,14 @@ def _has_codes(people: Population, column: str, codes: list[Code]) -> pl.Series:
     inspection = people.inspection
     inspection.check_usable(column, codes)
     cells = inspection.cells(column)
-    # A misspelt code would give a share of zero. A number may really be absent among numbers.
-    numbered = cells.dtype != pl.String or cells.unique().str.contains(r"^-?\d").any()
+    # A mistyped code would give a wrong share. One that the file labels may really be absent.
     for code in codes:
-        plausible = numbered and not isinstance(code, str)
         labelled = code_text(code) in inspection.table.value_labels.get(column, {})
-        if not (plausible or labelled or is_among(cells, [code]).any()):
+        if not (labelled or is_among(cells, [code]).any()):
             inspection.report(
                 column,
-                f'never has code "{code}", which indicators.{people.topic} lists. Give the codes '
-                "as the file holds them, not their labels.",
+                f'never has code "{code_text(code)}", which indicators.{people.topic} lists. Give '
+                "only codes that the file holds, and not their labels.",
             )
     matches = is_among(cells, codes)
     return people.require(column, matches.set(cells.is_null() & ~matches, None))

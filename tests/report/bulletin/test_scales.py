@@ -24,3 +24,4 @@ def test_labels_have_the_decimals_they_need():
     words = Language(Report(language="pt"))
     assert tick_labels(ticks(0.036, 0.145, 6), "rate", words)[:2] == ["2,5", "5,0"]
     assert tick_labels(ticks(7532, 15851, 6), "currency", words)[:2] == ["6.000", "8.000"]
+    assert tick_labels([5e5, 1.5e6], "currency", words) == ["0,5\xa0M", "1,5\xa0M"]

@@ -23,8 +23,9 @@ def ticks(low: float, high: float, steps: int) -> list[float]:
 
 def tick_labels(values: list[float], unit: str, words: Language) -> list[str]:
     """With the fewest decimals that state every value in full. Rates are in percent."""
-    shown = [value * (100 if unit == "rate" else 1) for value in values]
+    millions = max(map(abs, values), default=0) >= 1e6
+    shown = [value * (100 if unit == "rate" else 1e-6 if millions else 1) for value in values]
     decimals = next(
         (d for d in range(12) if all(math.isclose(round(value, d), value) for value in shown)), 12
     )
-    return [words.number(value, decimals) for value in shown]
+    return [words.number(value, decimals) + "\N{NO-BREAK SPACE}M" * millions for value in shown]

@@ -82,7 +82,7 @@ class _Book:
             sheet.set_row(row, TWO_LINES)
             sheet.write_url(row, 0, f"internal:'{name}'!A1", link, name)
             sheet.write_string(row, 1, _plain(words.indicator(indicator)), wrapped)
-            sheet.write_string(row, 2, words.definition(indicator), wrapped)
+            sheet.write_string(row, 2, _plain(words.definition(indicator)), wrapped)
 
     def _notes(self) -> None:
         words = self.words
@@ -135,7 +135,7 @@ class _Book:
     def _sheet(self, name: str, heading: str, description: str) -> Worksheet:
         sheet = self.workbook.add_worksheet(name)
         sheet.write_string(0, 0, _plain(heading), self.style(bold=1, font_size=14, font_color=INK))
-        sheet.write_string(1, 0, description)
+        sheet.write_string(1, 0, _plain(description))
         sheet.write_string(2, 0, self.words("export.source", source=self.source))
         sheet.hide_gridlines(2)
         sheet.set_paper(A4)

@@ -27,6 +27,8 @@ const charts = (() => {
       labelFontSize: 11,
       labelSeparation: 6,
     },
+    // Millions are shortened, or their labels would collide on a phone.
+    axisQuantitative: { labelExpr: "abs(datum.value) < 1e6 ? datum.label : format(datum.value, '~s')" },
     legend: { disable: true },
     locale: {
       number: {
