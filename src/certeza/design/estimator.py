@@ -95,7 +95,7 @@ class Estimator:
         simple_variance = simple_random_variance(statistic)
         expands = self._expands[indicator.weight]
         no_total = indicator.kind == "total" and not expands
-        value = np.where(np.isfinite(statistic.value) & ~no_total, statistic.value, np.nan)
+        value = np.where(np.isfinite(statistic.value) & (not no_total), statistic.value, np.nan)
         variance = np.where((rows.df > 0) & ~np.isnan(value), error.variance(), np.nan)
         se = np.sqrt(variance)
 
