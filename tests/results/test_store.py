@@ -28,7 +28,7 @@ def run(tmp_path):
     manifest = {"format_version": FORMAT_VERSION}
     run = Run(folder, manifest, table, table, {"findings": table}, trees, {"logo.png": b"\x89"})
     store.write_results(run, folder)
-    store.write_draws(folder, "labour", trees["labour"])
+    store.write_draws(folder, "labour", {"posterior": posterior})
     store.write_manifest(manifest, folder)
     return run
 

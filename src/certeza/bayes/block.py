@@ -64,8 +64,7 @@ class Block:
                 reported, on=reported.columns, how="semi", maintain_order="left"
             )
         tables["estimates"] = as_estimates(tables["posteriors"])
-        stored = {name: values.astype(np.float32) for name, values in draws.items()}
-        return BlockFit(tables, stored, outcome.sample_stats)
+        return BlockFit(tables, draws, outcome.sample_stats)
 
     def _tuning(self, sampler: Sampler) -> Tuning:
         if all(parameter.prior.kind in ("weak", "flat") for parameter, _, _ in self.parameters):

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,7 @@ from certeza.bayes.diagnostics import convergence, judge, sampler_health
 from certeza.bayes.sampling import Tuning, sample
 from certeza.bayes.summaries import summarise_draws
 from certeza.config.bayes import Sampler
-
-if TYPE_CHECKING:
-    from xarray import DataTree
+from certeza.results.fits import Groups
 
 # The refits, in turn: smaller steps, and more iterations thinned to the same number of draws.
 REFITS = (Tuning(1000, acceptance=0.95, thin=2), Tuning(1000, acceptance=0.99, thin=4))
@@ -107,9 +105,9 @@ def as_estimates(posteriors: pl.DataFrame) -> pl.DataFrame:
     return posteriors.select(*key, estimate="mean", se="sd", lower="q2.5", upper="q97.5")
 
 
-def posterior_tree(
+def posterior_groups(
     domains: pl.DataFrame, draws: Mapping[str, Floats], calls: Sequence[Mapping[str, np.ndarray]]
-) -> "DataTree":
+) -> Groups:
     """As ArviZ opens it, from (domain, chain, draw) arrays and each call's sample statistics."""
     import xarray as xr
 
@@ -131,4 +129,4 @@ def posterior_tree(
     diverging = (("chain", "draw"), by_call.pop("diverging").any(axis=2))
     stats = {name: (("chain", "draw", "call"), values) for name, values in by_call.items()}
     sample_stats = xr.Dataset({"diverging": diverging, **stats}, coords)
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
+    return {"posterior": posterior, "sample_stats": sample_stats}

@@ -2,26 +2,24 @@
 
 import logging
 import os
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from certeza.arrays import Flags, Integers
 from certeza.bayes.block import Block, BlockFit
-from certeza.bayes.call import posterior_tree
+from certeza.bayes.call import posterior_groups
 from certeza.bayes.diagnostics import arviz
-from certeza.bayes.model import Model
+from certeza.bayes.model import Draws, Model
 from certeza.bayes.plan import Plan
 from certeza.bayes.sequential import evidence_table
 from certeza.bayes.toolchain import executables
 from certeza.config import Config
 from certeza.results.fits import Fits, KeepDraws
-
-if TYPE_CHECKING:
-    from xarray import DataTree
 
 log = logging.getLogger("certeza")
 
@@ -51,20 +49,14 @@ def fit_models(
     # One more thread than cores, so that Stan has work while Python diagnoses.
     pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
     try:
-        results = zip(work, pool.map(lambda each: fit(*each), work), strict=True)
+        results = _with_progress(pool.map(lambda each: fit(*each), work), len(work))
         # Imported while the first calls are in Stan.
         arviz()
-        done = 0
         for model in plan.models:
-            blocks = []
-            for _ in range(sum(each[0] is model for each in work)):
-                (_, _, positions), result = next(results)
-                blocks.append((positions, result))
-                if (done := done + 1) % BLOCKS_PER_PROGRESS_LINE == 0:
-                    log.info("  %d of %d calls to Stan", done, len(work))
-            if blocks:
-                keep(model.name, _posterior(plan.domains, blocks))
-            parts += [_about(model, plan.domains), *(Fits(fit.tables) for _, fit in blocks)]
+            parts.append(_about(model, plan.domains))
+            if blocks := [positions for each, _, positions in work if each is model]:
+                domains = plan.domains[np.concatenate(blocks)]
+                parts.append(_gather(model, domains, islice(results, len(blocks)), keep))
     finally:
         pool.shutdown(cancel_futures=True)
     return Fits.join(parts)
@@ -85,14 +77,27 @@ def _blocks(model: Model) -> list[Integers]:
     return np.array_split(positions, -(-positions.size // BLOCK_SIZE)) if positions.size else []
 
 
-def _posterior(domains: pl.DataFrame, blocks: list[tuple[Integers, BlockFit]]) -> "DataTree":
-    """The blocks' draws are moved, not copied."""
-    fits = [fit for _, fit in blocks]
-    draws = {
-        name: np.concatenate([fit.draws.pop(name) for fit in fits]) for name in list(fits[0].draws)
-    }
-    fitted = domains[np.concatenate([positions for positions, _ in blocks])]
-    return posterior_tree(fitted, draws, [fit.sample_stats for fit in fits])
+def _with_progress(fits: Iterable[BlockFit], count: int) -> Iterator[BlockFit]:
+    for done, fit in enumerate(fits, start=1):
+        if done % BLOCKS_PER_PROGRESS_LINE == 0:
+            log.info("  %d of %d calls to Stan", done, count)
+        yield fit
+
+
+def _gather(model: Model, domains: pl.DataFrame, fits: Iterable[BlockFit], keep: KeepDraws) -> Fits:
+    """Draws are moved out as they come, since the memory of many small arrays is not returned."""
+    draws: Draws = {}
+    tables, sample_stats, start = [], [], 0
+    for fit in fits:
+        for name, values in fit.draws.items():
+            if name not in draws:
+                draws[name] = np.empty((domains.height, *values.shape[1:]), np.float32)
+            draws[name][start : start + len(values)] = values
+        start += len(values)
+        tables.append(Fits(fit.tables))
+        sample_stats.append(fit.sample_stats)
+    keep(model.name, posterior_groups(domains, draws, sample_stats))
+    return Fits.join(tables)
 
 
 def _about(model: Model, domains: pl.DataFrame) -> Fits:

@@ -1,17 +1,12 @@
 """A whole run's results cut down to some regions."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
 from certeza.config.survey import Domains
 from certeza.release.frames import domain_name
-from certeza.results.fits import KeepDraws
+from certeza.results.fits import Groups, KeepDraws
 from certeza.survey.survey import Survey
-
-if TYPE_CHECKING:
-    from xarray import DataTree
 
 
 def domains_of(regions: list[str], survey: Survey, settings: Domains) -> list[str]:
@@ -40,8 +35,9 @@ def narrow_table(table: pl.DataFrame, domains: list[str]) -> pl.DataFrame:
 
 
 def narrow_draws(keep: KeepDraws, domains: list[str]) -> KeepDraws:
-    def keep_some(model: str, tree: "DataTree") -> None:
-        if (kept := np.flatnonzero(np.isin(tree["posterior"]["domain"], domains))).size:
-            keep(model, tree.isel(domain=kept))
+    def keep_some(model: str, groups: Groups) -> None:
+        posterior = groups["posterior"]
+        if (kept := np.flatnonzero(np.isin(posterior["domain"], domains))).size:
+            keep(model, groups | {"posterior": posterior.isel(domain=kept)})
 
     return keep_some

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Self
 import polars as pl
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    from xarray import Dataset
 
+# ArviZ's "posterior", whose `domain` coordinates read "<domain>=<code>", and "sample_stats".
+# They are not yet a DataTree, whose links back to its root would keep large arrays alive.
+Groups = dict[str, "Dataset"]
 # Takes a model's name and draws as soon as it is fitted, since all models' would fill the memory.
-# The draws have a `domain` dimension, whose coordinates read "<domain>=<code>".
-KeepDraws = Callable[[str, "DataTree"], None]
+KeepDraws = Callable[[str, Groups], None]
 
 
-def discard_draws(_model: str, _draws: "DataTree") -> None:
+def discard_draws(_model: str, _draws: Groups) -> None:
     """For studies, which need only the tables."""
 
 

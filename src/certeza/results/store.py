@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 
 from certeza.errors import InputError
+from certeza.results.fits import Groups
 from certeza.results.manifest import FORMAT_VERSION, MANIFEST, sha256
 from certeza.results.run import Run
 
@@ -52,8 +53,17 @@ def write_results(run: Run, folder: Path) -> None:
         _place(folder / "attachments", name).write_bytes(content)
 
 
-def write_draws(folder: Path, model: str, tree: "DataTree") -> None:
-    _place(folder / "posterior", f"{model}.nc").write_bytes(_netcdf(tree))
+def write_draws(folder: Path, model: str, groups: Groups) -> None:
+    """The file is made in memory, since HDF5 can crash the process when a disk fills under it."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    with io.BytesIO() as content:
+        # On a Dask worker, `to_netcdf` would take a lock from the cluster, and fail.
+        with h5netcdf.File(content, "w") as file:
+            for name, group in groups.items():
+                group.dump_to_store(H5NetCDFStore(file, name, "w"))
+        _place(folder / "posterior", f"{model}.nc").write_bytes(content.getvalue())
 
 
 def is_result(name: str) -> bool:
@@ -146,19 +156,6 @@ def _hash_outputs(folder: Path) -> dict[str, str]:
 def _checksum(manifest: dict[str, Any]) -> str:
     entries = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
-
-
-def _netcdf(tree: "DataTree") -> memoryview:
-    """Made in memory, since HDF5 can crash the process when a disk fills under it."""
-    import h5netcdf
-    from xarray.backends import H5NetCDFStore
-
-    content = io.BytesIO()
-    # On a Dask worker, `to_netcdf` would take a lock from the cluster, and fail.
-    with h5netcdf.File(content, "w") as file:
-        for node in tree.subtree:
-            node.to_dataset(inherit=False).dump_to_store(H5NetCDFStore(file, node.path, "w"))
-    return content.getbuffer()
 
 
 def _place(folder: Path, name: str) -> Path:

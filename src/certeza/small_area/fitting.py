@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from certeza.arrays import Floats
-from certeza.bayes.call import as_estimates, posterior_tree
+from certeza.bayes.call import as_estimates, posterior_groups
 from certeza.bayes.toolchain import executables
 from certeza.config import Config
 from certeza.design.direct import Direct
@@ -41,9 +41,9 @@ def fit_small_areas(
                 name = f"{part.name}.{term}".replace("/", "∕")
                 hyperparameters[name] = ("chain", "draw"), values.reshape(config.sampler.chains, -1)
             earlier = posterior.figures
-        tree = posterior_tree(areas.domains, draws, sample_stats)
-        tree["posterior"] = tree["posterior"].to_dataset().assign(hyperparameters)
-        keep(model.name, tree)
+        groups = posterior_groups(areas.domains, draws, sample_stats)
+        groups["posterior"] = groups["posterior"].assign(hyperparameters)
+        keep(model.name, groups)
         return Fits.join(tables)
 
     pool = ThreadPoolExecutor(THREADS)
