@@ -15,12 +15,14 @@ from typing import NamedTuple
 
 import inputs
 import psutil
+import small_area_study as study
 
 from certeza.bayes import toolchain
 from tests.browser import chromium, visit
 
 ROOT = Path(__file__).parents[1]
 CERTEZA = Path(sys.executable).with_name("certeza")
+LIBRARIES = "arviz_stats.base, cmdstanpy, h5netcdf, pandera.polars, pyreadstat, xarray"
 ALL_DRAWN = "!document.querySelector('[data-chart]:not([data-drawn])')"
 
 
@@ -49,7 +51,7 @@ def measure(command, **options):
         time.sleep(0.005)
     if process.returncode:
         raise SystemExit(f"Exit status {process.returncode}: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - start, peak / 2**30)
+    return Cost(time.perf_counter() - start, peak / 1e9)
 
 
 def row(*cells):
@@ -129,6 +131,8 @@ class Bench:
             ratio_row(work, cost.seconds, against.seconds, target, f"{cost.gigabytes:.2f} GB")
             if not arguments:
                 self.draw("Dominican", "index.html", "regions/1.html", "public/index.html")
+        imports = self.median(lambda: [sys.executable, "-c", f"import {LIBRARIES}"])
+        ratio_row("Importing the libraries alone", imports.seconds, usual_region.seconds, "")
 
     def design(self):
         script = Path(__file__).with_name("design_estimates.py")
@@ -148,6 +152,14 @@ class Bench:
         for step, seconds in timings.items():
             ratio_row(f"Of which: {step.lower()}", seconds, None, "")
         self.draw("5,000 regions", "index.html", "public/index.html")
+
+    def areas(self):
+        folder = self.new_path()
+        folder.mkdir()
+        config, _ = study.simulate(folder, 3000, study.SCENARIOS["useful"], seed=0)
+        cost = self.job(config, "--no-prefect", times=1)
+        work = "3,000 small areas, the whole job, `--no-prefect`"
+        ratio_row(work, cost.seconds, None, "180 s, 2 GB", f"{cost.gigabytes:.2f} GB")
 
     def start(self):
         clone, cache = self.new_path(), self.new_path()
@@ -216,7 +228,7 @@ class Bench:
 
 
 def main():
-    parts = ["whole_job", "design", "large", "start", "others"]
+    parts = ["whole_job", "design", "large", "areas", "start", "others"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, required=True, help="holds data/ and baseline/")
     parser.add_argument("--peers", required=True, help="a Python with svy, ArviZ and certeza")

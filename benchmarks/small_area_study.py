@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import os
-import resource
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -291,23 +289,9 @@ def metafor_study(config: Config) -> pl.DataFrame:
     )
 
 
-def timing_study(config: Config) -> pl.DataFrame:
-    before = os.times()
-    _, fits = fit(config)
-    *processor, elapsed = np.subtract(os.times(), before)
-    row = {
-        "areas": fits.tables["area_parts"]["areas"][0],
-        "seconds": elapsed,
-        "cpu_seconds": sum(processor),
-        "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
-        "passed": fits.tables["calls"]["passed"].all(),
-    }
-    return pl.DataFrame([row])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=[*SCENARIOS, "thinning", "precision", "metafor", "timing"])
+    parser.add_argument("study", choices=[*SCENARIOS, "thinning", "precision", "metafor"])
     parser.add_argument("--areas", type=int, default=150, help="in a simulated survey")
     parser.add_argument("--samples", type=int, default=20)
     parser.add_argument("--dominican", type=Path, help="the folder of the Dominican survey")
@@ -328,7 +312,6 @@ def main() -> None:
                 "thinning": lambda: thinning_study(config, options.samples),
                 "precision": lambda: precision_study(config),
                 "metafor": lambda: metafor_study(config),
-                "timing": lambda: timing_study(config),
             }
             table = studies[options.study]()
     print(table.write_csv(float_precision=3))

@@ -70,22 +70,39 @@ def run_surveys(
     """
     home = (out or reports / "batches" / folder.timestamp(datetime.now(UTC))).resolve()
     folder.require_empty(home)
-    submitted: list[tuple[Job, Path, PrefectFuture[Path]]] = []
+    plan = safely(_plan, configs, out and home, reports)
+    futures: list[PrefectFuture[Path]] = []
+    for job, priors in plan:
+        for earlier in priors:
+            futures[earlier].wait()
+        futures.append(with_retries(_attempt, job.config).submit(job))
+    outcomes = [_outcome(job, future) for (job, _), future in zip(plan, futures, strict=True)]
+    return outcomes, safely(write_index, outcomes, home)
+
+
+def _plan(configs: list[Path], out: Path | None, reports: Path) -> list[tuple[Job, list[int]]]:
+    """Each job, with the places of the earlier ones that make its prior."""
+    plan: list[tuple[Job, list[int]]] = []
+    names: list[str] = []
     for number, config in enumerate(configs, start=1):
         name, previous = "survey", None
         # The survey's own task reports a bad configuration.
         with suppress(CertezaError):
             settings = safely(load_config, config)
             name, previous = settings.survey.name, settings.previous
-        job = Job.of(config, out=out and home / f"{number}-{name}", reports=reports)
-        # A round whose prior is an earlier round of this batch waits for it.
-        for _, runs, earlier in submitted:
-            if previous and previous.run.resolve().is_relative_to(runs):
-                earlier.wait()
-        future = with_retries(_attempt, job.config).submit(job)
-        submitted.append((job, (job.out or job.reports / name).resolve(), future))
-    outcomes = [_outcome(job, future) for job, _, future in submitted]
-    return outcomes, safely(write_index, outcomes, home)
+        priors = []
+        for at, ((earlier, _), survey) in enumerate(zip(plan, names, strict=True)):
+            usual = (earlier.reports / survey).resolve()
+            if previous and previous.run.is_relative_to(earlier.out or usual):
+                priors.append(at)
+            elif previous and previous.run.is_relative_to(usual):
+                raise InputError(
+                    f'{config.name} would take its prior from an old run of "{survey}", since the '
+                    f"new one goes to {earlier.out}. Name that in previous.run, or leave out --out."
+                )
+        plan.append((Job.of(config, out=out and out / f"{number}-{name}", reports=reports), priors))
+        names.append(name)
+    return plan
 
 
 @task(name="Run a survey", cache_policy=NO_CACHE, **UNSTORED)

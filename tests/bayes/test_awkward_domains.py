@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from tests.bayes.fitted import fit
-from tests.made_up import configure, direct, random_survey, row
+from tests.made_up import CLUSTERED, configure, direct, random_survey, row
 
 BY_REGION = {"domains": {"region": "region"}}
 
@@ -30,3 +30,19 @@ def test_a_category_seen_in_one_psu_keeps_its_share(tmp_path):
     for method in ("bayes", "bayes_unweighted"):
         seen, unseen = (row(estimates, name, method=method)["estimate"] for name in ("x.a", "x.b"))
         assert seen > 2.5 * unseen
+
+
+@pytest.mark.parametrize("design", [CLUSTERED, {"weight": "w", "psu": False}])
+def test_one_households_amount_reaches_no_model(tmp_path, design):
+    home = pl.int_range(pl.len()) < 12
+    frame = random_survey(1).with_columns(
+        region=pl.when(home).then(9).otherwise("region"),
+        children=pl.when(home).then(7).otherwise("children"),
+    )
+    kids = {"kind": "mean", "column": "children", "model": "poisson"}
+    tables = fit(
+        configure(frame, tmp_path, design, **BY_REGION, indicators={"kids": kids}), tmp_path
+    )
+    assert set(tables["estimates"].filter(code="9")["rule"]) == {"one_value"}
+    assert (tables["evidence"].filter(code="9")["value"] == 0).all()
+    assert "9" not in tables["posteriors"]["code"]

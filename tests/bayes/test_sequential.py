@@ -70,7 +70,10 @@ def test_time_and_overlap_discount_the_earlier_round(folder):
     assert "this_round" in found.tables["sensitivity"]["alternative"]
 
 
-@pytest.mark.parametrize("frame", [SECOND, FIRST, FIRST.reverse().drop("children")])
+@pytest.mark.parametrize(
+    "frame",
+    [SECOND, FIRST, FIRST.reverse().drop("children"), FIRST.with_columns(pl.col("w") * 1.01)],
+)
 def test_the_same_data_is_not_counted_twice(folder, frame):
     with pytest.raises(InputError, match="counted twice"):
         run(folder, "again", frame, after="ab")

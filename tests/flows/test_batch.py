@@ -79,3 +79,10 @@ def test_bad_surveys_do_not_stop_the_others(tmp_path, server):
     assert_frame_equal(
         api.load(tmp_path / "all" / "2-good").estimates, alone(configs[1], tmp_path / "alone")
     )
+
+
+def test_a_prior_that_the_batch_would_not_renew_is_refused(tmp_path, server):
+    stale = '[previous]\nrun = "reports/first/latest"\ndiscount = 0.5'
+    configs = [write_survey(tmp_path, "first"), write_survey(tmp_path, "next", stale, people(1))]
+    output = certeza("batch", *configs, "--out", "all", cwd=tmp_path, env=server.env, status=2)
+    assert "old run" in output and not (tmp_path / "all").exists()

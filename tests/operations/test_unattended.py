@@ -6,6 +6,7 @@ import pytest
 from certeza import DiagnosticsError
 from certeza.job import Job
 from certeza.operations import unattended
+from certeza.operations.audit import verify
 from certeza.operations.unattended import refresh, wait_until_whole
 from tests.operations.tiny import FAILING, people, whole_runs, write_survey
 
@@ -78,3 +79,13 @@ def test_a_file_that_grows_from_elsewhere_is_awaited(tmp_path, monkeypatch):
     monkeypatch.setattr(unattended, "time", Clock)
     wait_until_whole([file], 5)
     assert file.stat().st_size == 100
+
+
+def test_a_survey_that_is_its_own_prior_is_skipped_and_still_verifies(tmp_path):
+    first, _ = refresh(job_in(tmp_path))
+    chained = AT_ONCE + '[previous]\nrun = "tiny/latest"\ndiscount = 0.5\n'
+    job = Job.of(write_survey(tmp_path, extra=chained, rows=people(seed=1)), reports=tmp_path)
+    second, new = refresh(job)
+    assert new and second.config.previous.run == first.path
+    assert not refresh(job)[1]
+    assert "recomputed and agree" in verify(second.path, None)[-1]

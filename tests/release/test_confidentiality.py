@@ -257,3 +257,12 @@ def test_an_area_alone_in_its_benchmark_keeps_its_direct_label(tmp_path):
 
     assert published(dict.fromkeys("1234", "all")) == ["small_area"]
     assert published(dict.fromkeys("123", "mainland") | {"4": "island"}) == []
+
+
+def test_breakdowns_that_share_no_row(tmp_path):
+    child, sex = pl.col("age") < 15, pl.col("sex")
+    frame = ample_survey().with_columns(
+        school=pl.when(child).then(sex), job=pl.when(~child).then(sex)
+    )
+    run = survey_run(frame, tmp_path, domains={"breakdowns": ["school", "job"]})
+    assert run.estimates["published"].any() and not run.estimates["confidential"].any()

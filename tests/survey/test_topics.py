@@ -151,7 +151,7 @@ def test_users_indicators(save):
     [
         ({"kind": "mean", "column": "income", "model": "poisson"}, "fractional count in 3 rows"),
         ({"kind": "categories", "categories": {"a": [1], "b": [2, 3]}}, "unknown code in 2 rows"),
-        ({"kind": "proportion", "codes": [2, 11]}, 'never has code "11"'),
+        ({"kind": "proportion", "codes": [11]}, 'never has code "11"'),
         ({"kind": "proportion", "codes": ["Employed"]}, 'never has code "Employed"'),
         ({"kind": "proportion", "codes": [1]}, '0 "NS/NR" (2 rows)'),
     ],
@@ -159,3 +159,10 @@ def test_users_indicators(save):
 def test_bad_indicators(save, indicator, problem):
     path = save(suffix=".sav", variable_value_labels={"status": {0: "NS/NR", 1: "Employed"}})
     assert problem in refusal(path, indicators={"x": {"column": "status"} | indicator})
+
+
+def test_an_absent_code_is_refused_only_where_the_file_labels_them_all(save):
+    indicators = {"x": {"kind": "proportion", "column": "status", "codes": [2, 11]}}
+    assert counts(load(save(), indicators=indicators), "x") == {("absent_code", "11"): 0}
+    labelled = save(suffix=".sav", variable_value_labels={"status": dict(enumerate("abcd"))})
+    assert 'never has code "11"' in refusal(labelled, indicators=indicators)

@@ -142,3 +142,10 @@ def test_an_elicited_prior_has_the_centre_and_the_range(centre, below, above):
 def test_impossible_input_names_its_cause(impossible, cause):
     with pytest.raises(InputError, match=cause):
         impossible()
+
+
+def test_moments_that_do_not_exist_are_infinite_and_percentages_are_refused():
+    assert InverseGamma(0.001, 0.001).mean == Gamma(1, 0).mean == np.inf
+    assert InverseGamma(3, 4).mean == 2
+    with pytest.raises(InputError, match="from 0 to 1"):
+        Beta(2, 3).quantile(95)

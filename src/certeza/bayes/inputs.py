@@ -82,9 +82,11 @@ class Inputs:
             parts.append([rows.n, mean, squares / (rows.n - 1)])
         n, mean, variance = np.concatenate(parts, axis=1)
         too_few = n < self.config.confidentiality.minimum_rows
-        return PlainSummary(
-            n, mean, variance, np.select([n == 0, too_few], ["no_rows", "few_rows"], "")
-        )
+        one_value = np.zeros(n.size, dtype=bool)
+        if indicator.kind == "mean":
+            one_value = self.design(indicator).rule == "one_value"
+        rule = np.select([n == 0, too_few, one_value], ["no_rows", "few_rows", "one_value"], "")
+        return PlainSummary(n, mean, variance, rule)
 
 
 def unless(rule: np.ndarray, varies: np.ndarray) -> np.ndarray:

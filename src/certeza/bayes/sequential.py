@@ -71,8 +71,10 @@ def _content_fingerprint(inputs: Inputs) -> str:
 
     It has a word for each indicator, so that runs can be compared on those that they share.
     """
+    # Totals would change with the weights' scale.
+    rates = [name for name, indicator in inputs.indicators.items() if indicator.kind != "total"]
     national = inputs.direct.table.filter(
-        pl.col("domain") == inputs.partitions[0].name, pl.col("rule").is_null()
+        pl.col("indicator").is_in(rates), pl.col("rule").is_null(), domain=inputs.partitions[0].name
     )
     # Six digits, so that a copy saved in single precision is recognised too.
     return " ".join(
@@ -110,7 +112,4 @@ def _refuse_unfit(earlier: Run, inputs: Inputs, fingerprints: list[str]) -> None
         and (old.model, old.sd) != (new.model, new.sd)
     ]
     if problems:
-        lead = (
-            "The run in previous.run is about something else. Make it agree, or remove [previous]."
-        )
-        raise InputError(lead, *problems)
+        raise InputError(*(f"previous.run is about something else. {each}" for each in problems))

@@ -1,8 +1,8 @@
 """The sections that steer the Bayesian models."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from certeza.config.base import ConfigPath, Section
 
@@ -46,6 +46,7 @@ class Prior(Section):
 class Previous(Section):
     """An earlier round whose posterior is this round's prior."""
 
-    run: ConfigPath
+    # Resolved, so that the manifest names the run that `latest` was at the time.
+    run: Annotated[ConfigPath, AfterValidator(lambda path: path.resolve())]
     discount: float = Field(gt=0, le=1)
     overlap: float = Field(0, ge=0, lt=1)

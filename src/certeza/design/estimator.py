@@ -195,9 +195,9 @@ def _quantile_estimate(y: Variable, probability: float) -> Estimate:
 
 
 def _is_amount(indicator: Indicator, rows: Subsample) -> Flags:
-    """Where a figure of equal values would be one household's own, rather than a usual answer."""
-    is_sum = indicator.kind in ("mean", "total") and indicator.unit != "people"
-    return is_sum & ((rows.psus == 1) | (indicator.topic != "user"))
+    """Where a figure of equal values may be one household's own, rather than a usual answer."""
+    is_sum = indicator.kind in ("mean", "total", "ratio") and indicator.unit != "people"
+    return is_sum & ((rows.psus == 1) | (rows.psus == rows.n) | (indicator.topic != "user"))
 
 
 def _rule(rows: Subsample, value: Floats, se: Floats, withheld: dict[str, Flags]) -> np.ndarray:

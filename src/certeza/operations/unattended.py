@@ -85,9 +85,18 @@ def _current_run(runs: Path, config: Config) -> Run | None:
         except CertezaError:
             return None
         if manifest["regions"] is None:
+            inputs, configured = hash_inputs(config), settings(config)
+            # A survey whose prior is its own `latest` has moved that link by running.
+            if (
+                config.previous
+                and config.previous.run == path.resolve()
+                and manifest["config"]["previous"]
+            ):
+                inputs["previous.run"] = manifest["inputs"]["previous.run"]
+                configured["previous"]["run"] = manifest["config"]["previous"]["run"]
             same = (
-                manifest["inputs"] == hash_inputs(config)
-                and manifest["config"] == settings(config)
+                manifest["inputs"] == inputs
+                and manifest["config"] == configured
                 and versions().items() <= manifest["versions"].items()
                 and set(store.alterations(path).values()) <= {store.ADDED}
             )

@@ -90,7 +90,7 @@ def _groupings(ends: Integers, rows: Floats, domains: int) -> Iterator[tuple[boo
     overlaps.sum_duplicates()
     pairs, shared = np.array(overlaps.coords), overlaps.data
     size = np.bincount(pairs.ravel(), np.tile(shared, 2), domains)
-    strong = (shared > LARGEST_REMAINDER) | (2 * shared > size[pairs].min(axis=0, initial=np.inf))
+    strong = (shared > LARGEST_REMAINDER) | (2 * shared > size[pairs].min(axis=0))
     for is_exact, links in [(True, pairs), *([] if strong.all() else [(False, pairs[:, strong])])]:
         graph = sparse.coo_array((np.ones(links.shape[1]), links), shape=(domains, domains))
         linked, sum_of = np.unique(links), np.full(domains + 1, -1)

@@ -8,7 +8,7 @@ from certeza.config.survey import Income, Labour, Poverty, Range, UserIndicator
 from certeza.survey.cells import code_text, is_among, keys_of
 from certeza.survey.inspection import Inspection
 from certeza.survey.population import Population
-from certeza.survey.survey import EMPLOYED, INACTIVE, UNEMPLOYED
+from certeza.survey.survey import EMPLOYED, INACTIVE, UNEMPLOYED, Finding
 from certeza.survey.validation import COUNT, POSITIVE_LINE, Rule, cell
 from certeza.survey.vocabulary import NO_ANSWER
 
@@ -153,14 +153,21 @@ def _has_codes(people: Population, column: str, codes: list[Code]) -> pl.Series:
     inspection = people.inspection
     inspection.check_usable(column, codes)
     cells = inspection.cells(column)
-    # A mistyped code would give a wrong share. One that the file labels may really be absent.
-    for code in codes:
-        labelled = code_text(code) in inspection.table.value_labels.get(column, {})
-        if not (labelled or is_among(cells, [code]).any()):
+    labels = inspection.table.value_labels.get(column, {})
+    absent = [c for c in codes if code_text(c) not in labels and not is_among(cells, [c]).any()]
+    # A mistyped code would give a wrong share. But where the file does not label every code, a
+    # rare number may be absent from one round.
+    all_labelled = bool(labels) and (is_among(cells, list(labels)) | cells.is_null()).all()
+    for code in absent:
+        if all_labelled or isinstance(code, str) or absent == codes:
             inspection.report(
                 column,
                 f'never has code "{code_text(code)}", which indicators.{people.topic} lists. Give '
-                "only codes that the file holds, and not their labels.",
+                "only codes that the file holds or labels, and not their labels.",
+            )
+        else:
+            inspection.findings.append(
+                Finding(people.topic, column, "absent_code", 0, code_text(code))
             )
     matches = is_among(cells, codes)
     return people.require(column, matches.set(cells.is_null() & ~matches, None))

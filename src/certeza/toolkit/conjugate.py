@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from certeza.arrays import Floats
-from certeza.toolkit.checks import require
+from certeza.toolkit.checks import require, require_probability
 
 # A float, or an array of them.
 Real = Any
@@ -49,6 +49,7 @@ class Beta:
         return special.betainc(self.a, self.b, x)
 
     def quantile(self, probability: Real) -> Real:
+        require_probability(probability)
         return special.betaincinv(self.a, self.b, probability)
 
     def weighted(self, weight: float) -> Self:
@@ -79,11 +80,11 @@ class Gamma:
 
     @property
     def mean(self) -> Real:
-        return self.shape / self.rate
+        return _over(self.shape, self.rate)
 
     @property
     def variance(self) -> Real:
-        return self.shape / self.rate**2
+        return _over(self.shape, self.rate**2)
 
     def log_density(self, x: Floats) -> Floats:
         return special.xlogy(self.shape - 1, x) - self.rate * x
@@ -92,6 +93,7 @@ class Gamma:
         return special.gammainc(self.shape, self.rate * x)
 
     def quantile(self, probability: Real) -> Real:
+        require_probability(probability)
         return special.gammaincinv(self.shape, probability) / self.rate
 
     def weighted(self, weight: float) -> Self:
@@ -133,6 +135,7 @@ class Normal:
         return special.ndtr((x - self.mean) / self.sd)
 
     def quantile(self, probability: Real) -> Real:
+        require_probability(probability)
         return self.mean + self.sd * special.ndtri(probability)
 
     def weighted(self, weight: float) -> Self:
@@ -193,7 +196,7 @@ class InverseGamma:
 
     @property
     def mean(self) -> Real:
-        return self.scale / (self.shape - 1)
+        return _over(self.scale, self.shape - 1)
 
     def log_density(self, x: Floats) -> Floats:
         return -(self.shape + 1) * np.log(x) - self.scale / x
@@ -203,6 +206,7 @@ class InverseGamma:
             return special.gammaincc(self.shape, np.divide(self.scale, x))
 
     def quantile(self, probability: Real) -> Real:
+        require_probability(probability)
         return self.scale / special.gammainccinv(self.shape, probability)
 
     def weighted(self, weight: float) -> Self:
@@ -259,3 +263,10 @@ class Dirichlet:
         """Independent betas: for k = 1, 2, …, the first k categories' share of the first k + 1."""
         parts = self.concentration
         return [Beta(sum(parts[:k]), parts[k]) for k in range(1, len(parts))]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _over(numerator: Real, denominator: Real) -> Real:
+    """A moment, which is infinite unless its denominator is positive."""
+    ratio = np.where(denominator > 0, np.divide(numerator, denominator), np.inf)
+    return ratio if ratio.ndim else float(ratio)

@@ -44,8 +44,9 @@ def elicit(
     steps = np.arange(30.0, -90.0, -0.5)
     too_wide = np.flatnonzero([excess(step) < 0 for step in steps])
     require(
-        too_wide.size and too_wide[0] > 0,
+        too_wide.size,
         "No prior of this family leaves that probability outside the range. Narrow the range.",
     )
+    require(too_wide[0] > 0, "The range is too narrow for a prior. Widen it, or use smaller units.")
     root = brentq(excess, steps[too_wide[0]], steps[too_wide[0] - 1], xtol=1e-12)
     return member(centre, float(np.exp(root)))
