@@ -45,8 +45,10 @@ def measure(command, **options):
         if process.poll() is not None:
             break
         if tick % 20 == 0:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
+            with suppress(psutil.NoSuchProcess, AttributeError):
+                # A child that has yet to start its own program shows its parent's memory.
+                children = process.children(recursive=True)
+                family = [process, *(c for c in children if c.cmdline() != c.parent().cmdline())]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
         time.sleep(0.005)
     if process.returncode:

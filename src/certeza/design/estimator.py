@@ -60,8 +60,6 @@ class Estimator:
         self.survey = survey
         self.sample = Sample(survey, design)
         self.nation = survey.partitions[0]
-        means = survey.rows.select(pl.col("^(.*_)?weight(:.*)?$").replace(0, None).mean())
-        self._expands = {each.name: (each.item() or 0) >= LEAST_EXPANSION for each in means}
         self._subsamples: dict[tuple[str, str, bytes], Subsample] = {}
         self._variables: dict[str, tuple[Indicator, Variable]] = {}
 
@@ -93,7 +91,8 @@ class Estimator:
         statistic = self._statistic(indicator, y)
         error = sampling_error(statistic)
         simple_variance = simple_random_variance(statistic)
-        expands = self._expands[indicator.weight]
+        weights = self.survey.rows[indicator.weight].to_numpy()
+        expands = weights.sum() >= LEAST_EXPANSION * np.count_nonzero(weights > 0)
         no_total = indicator.kind == "total" and not expands
         value = np.where(np.isfinite(statistic.value) & (not no_total), statistic.value, np.nan)
         variance = np.where((rows.df > 0) & ~np.isnan(value), error.variance(), np.nan)
