@@ -1,5 +1,6 @@
 """Temporary folders that do not pile up, even when their owner is killed."""
 
+import atexit
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -45,5 +46,9 @@ def workspace(parent: Path) -> Iterator[Path]:
         ):
             work.mkdir(mode=0o700)
             yield work
+    except KeyboardInterrupt:
+        # A thread that was just starting escapes its pool's wait, and can make the folder again.
+        atexit.register(shutil.rmtree, work, ignore_errors=True)
+        raise
     finally:
         lock.release()

@@ -1,4 +1,6 @@
 import ctypes
+import subprocess
+import sys
 
 import pytest
 
@@ -56,3 +58,18 @@ def test_exchange_swaps_two_folders(tmp_path, monkeypatch, in_one_step):
         (tmp_path / name).mkdir(parents=True)
     exchange(tmp_path / "a", tmp_path / "b")
     assert sorted(tmp_path.glob("*/*")) == [tmp_path / "a/second", tmp_path / "b/first"]
+
+
+LATE_WRITER = """
+import pathlib, threading
+from certeza.workspace import workspace
+
+with workspace(pathlib.Path("runs")) as work:
+    threading.Timer(0.5, (work / "late").mkdir, kwargs={"parents": True}).start()
+    raise KeyboardInterrupt
+"""
+
+
+def test_a_thread_that_writes_after_ctrl_c_leaves_nothing(tmp_path):
+    subprocess.run([sys.executable, "-c", LATE_WRITER], cwd=tmp_path, capture_output=True)
+    assert list((tmp_path / "runs").iterdir()) == []
