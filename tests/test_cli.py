@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from certeza import load
+from certeza import InputError, load, run
 from certeza.cli import main
 from certeza.cli.arguments import parser
+from certeza.results import manifest
+from certeza.survey import limits
 from tests.operations.tiny import certeza, people, webhook, write_survey
 
 
@@ -41,6 +43,13 @@ def test_a_terminal_that_lacks_a_sign_does_not_fail_the_command(tmp_path, monkey
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     people().write_csv(tmp_path / "año.csv")
     assert "a?o.toml" in certeza("init", "año.csv", cwd=tmp_path)
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_hashed(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 100)
+    monkeypatch.setattr(manifest, "sha256", lambda _: pytest.fail("The file was hashed."))
+    with pytest.raises(InputError, match="the limit is 100"):
+        run(write_survey(tmp_path), out=tmp_path / "out", prefect=False)
 
 
 def test_every_command_and_option_is_documented():

@@ -6,13 +6,13 @@ from certeza.config import Config
 from certeza.config.report import Report
 from certeza.report.attachments import read_attachments
 from certeza.report.language import Language
-from certeza.results.manifest import hash_inputs
+from certeza.results.manifest import readable_inputs
 from certeza.small_area.areas import read_areas
 from certeza.survey.loading import load_survey
 
 
 def validate(config: Config) -> Iterator[str]:
-    hash_inputs(config)
+    readable_inputs(config)
     survey = load_survey(config)
     read_areas(survey, config)
     read_attachments(config, survey)

@@ -11,6 +11,7 @@ from typing import Any
 
 from certeza.config import Config
 from certeza.errors import CertezaError, InputError
+from certeza.survey.limits import enforce_file_size
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -36,15 +37,21 @@ def input_files(config: Config) -> dict[str, Path]:
     return files
 
 
-def hash_inputs(config: Config) -> dict[str, str]:
-    hashes = {}
-    for role, file in input_files(config).items():
+def readable_inputs(config: Config) -> dict[str, Path]:
+    files = input_files(config)
+    for role, file in files.items():
         try:
-            hashes[role] = sha256(file)
+            file.open("rb").close()
         except OSError as error:
             key = "survey.path or --data" if role == "survey" else role
             raise InputError(f"Cannot read {file}: {error.strerror}. Correct {key}.") from None
-    return hashes
+        # Hashing a file past the limit would put off its refusal by minutes.
+        enforce_file_size(file)
+    return files
+
+
+def hash_inputs(config: Config) -> dict[str, str]:
+    return {role: sha256(file) for role, file in readable_inputs(config).items()}
 
 
 def require_unchanged(config: Config, inputs: dict[str, str]) -> None:

@@ -1,5 +1,7 @@
 """The largest input that is accepted. Each limit lies well above real use."""
 
+from pathlib import Path
+
 from certeza.errors import InputError
 
 FILE_BYTES = 100 * 10**9
@@ -16,3 +18,7 @@ REPLICATES = 2_000
 def enforce(count: int, limit: int, what: str, remedy: str) -> None:
     if count > limit:
         raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}")
+
+
+def enforce_file_size(path: Path) -> None:
+    enforce(path.stat().st_size, FILE_BYTES, f"bytes in {path.name}", "Save fewer columns.")

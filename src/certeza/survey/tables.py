@@ -70,10 +70,9 @@ class TableFile:
                 f"{path.name} has no extension of a known format. Save it as one of "
                 f"{', '.join(FORMATS)}."
             )
-        size = path.stat().st_size
-        if not size:
+        if not path.stat().st_size:
             raise InputError(f"{path.name} is empty. Copy or export it again.")
-        limits.enforce(size, limits.FILE_BYTES, f"bytes in {path.name}", "Save fewer columns.")
+        limits.enforce_file_size(path)
         self.source = self._safely(lambda: FORMATS[path.suffix.lower()](path, encoding))
         self.names = self.source.names
         limits.enforce(len(self.names), limits.COLUMNS, f"columns in {path.name}", "Save fewer.")
