@@ -62,18 +62,18 @@ def _modelled_rows(
     )
     kinds = {name: indicator.kind for name, indicator in direct.indicators.items()}
     unstored = pl.col("design_rule").is_in(UNSTORED, nulls_equal=True)
-    too_few = unstored & ~is_small_area
+    emptied = unstored & ~is_small_area
     # An area alone in its benchmark gets its direct figure back, and so its label too.
     repeats_direct = (
         is_small_area & pl.col("code").is_in(Benchmarks(fits.tables).alone()) & ~unstored
     )
     rows = rows.with_columns(
-        pl.when(~too_few).then(pl.col(FIGURES)),
+        pl.when(~emptied).then(pl.col(FIGURES)),
         label=pl.coalesce("label", "own_label", "code"),
         n=pl.col("n").fill_null(0),
         deff=pl.when(method == "bayes").then("deff"),
         kind=pl.col("indicator").replace_strict(kinds, return_dtype=pl.String),
-        rule=pl.when(too_few).then("design_rule").otherwise(rule),
+        rule=pl.when(emptied).then("design_rule").otherwise(rule),
         failed_fit=pl.col("indicator").is_in(_failed_small_areas(fits)),
     )
     return rows.with_columns(

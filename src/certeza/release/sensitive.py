@@ -44,9 +44,9 @@ def sensitive_figures(direct: Direct, config: Config) -> pl.DataFrame:
 
 def sensitive_remainders(direct: Direct, config: Config, remainders: pl.DataFrame) -> pl.DataFrame:
     """The same for the `remainders` of `Sums`, by `position`. Only their households matter."""
-    rows, indicators = direct.estimator.survey.rows, list(direct.indicators.values())
-    rows = rows.with_columns(household=_household(rows, config))[remainders["row"]]
-    rows = rows.hstack(remainders.select("position"))
+    rows = direct.estimator.survey.rows[remainders["row"]]
+    rows = rows.with_columns(remainders["position"], household=_household(rows, config))
+    indicators = list(direct.indicators.values())
     names = pl.DataFrame({"indicator": list(direct.indicators)})
     cells = remainders.select(position.unique().sort()).join(names, how="cross")
     cells = cells.with_columns(n=0, households=0, total=0.0, top_two=0.0)

@@ -38,9 +38,8 @@ def income_columns(inspection: Inspection, settings: Income, weight: pl.Series) 
             lines[name] = people.require(stated, inspection.amounts(stated, POSITIVE_LINE))
         else:
             lines[name] = pl.repeat(stated, inspection.rows, dtype=pl.Float64, eager=True)
-        if inspection.sound(
-            settings.column, stated if isinstance(stated, str) else settings.column
-        ):
+        columns_read = [each for each in (settings.column, stated) if isinstance(each, str)]
+        if inspection.sound(*columns_read):
             _check_units(inspection, settings.column, income, lines[name], f"{topic}_line")
         values = {name: (income < lines[name]).cast(pl.Float64)}
         if name == "poor":

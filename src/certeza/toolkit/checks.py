@@ -14,4 +14,4 @@ def require(condition: ArrayLike, message: str) -> None:
 
 def require_probability(probability: ArrayLike) -> None:
     values = np.asarray(probability)
-    require((values >= 0) & (values <= 1), "A probability runs from 0 to 1, as in 0.95.")
+    require((values >= 0) & (values <= 1), "A probability must lie from 0 to 1.")

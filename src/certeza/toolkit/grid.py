@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from certeza.arrays import Floats
-from certeza.toolkit.checks import require
+from certeza.toolkit.checks import require, require_probability
 from certeza.toolkit.discrete import normalise
 
 
@@ -34,7 +34,7 @@ class GridPosterior:
     def quantile(self, probability: ArrayLike) -> Floats:
         """For a single posterior."""
         probability = np.asarray(probability, dtype=float)
-        require((probability >= 0) & (probability <= 1), "A probability must lie from 0 to 1.")
+        require_probability(probability)
         up_to_middle = np.cumsum(self.probabilities) - self.probabilities / 2
         return np.interp(probability, up_to_middle, self.values)
 
