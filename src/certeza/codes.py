@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from certeza.arrays import Floats, Integers, run_starts
+from certeza.arrays import Floats, Integers, run_lengths, run_starts
 from certeza.config.base import Code
 from certeza.errors import InputError
 
@@ -92,9 +92,21 @@ def rank_numbers(cells: pl.Series) -> tuple[np.ndarray, Integers]:
     values = cells.to_numpy()
     # Codes often come in runs, so only the first of each is looked up.
     starts = run_starts(values)
-    distinct = np.unique(values[starts])
-    position = np.searchsorted(distinct, values[starts]).astype(np.int32)
-    return distinct, np.repeat(position, np.diff(starts, append=values.size))
+    distinct, position = _ranks(values if 4 * starts.size > values.size else values[starts])
+    if position.size < values.size:
+        position = np.repeat(position, run_lengths(starts, values.size))
+    return distinct, position
+
+
+def _ranks(values: np.ndarray) -> tuple[np.ndarray, Integers]:
+    """Small whole numbers, as most codes are, need no sorting."""
+    if values.size and 0 <= values.min() <= values.max() < 2**16:
+        whole = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or np.array_equal(whole, values):
+            seen = np.bincount(whole) > 0
+            return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1)[whole]
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values).astype(np.int32)
 
 
 def as_numbers(cells: pl.Series, usual: str | None, stated: str | None = None) -> pl.Series:
@@ -155,7 +167,7 @@ def disguise(
 
     `named` marks the codes that have a label. The arrays have an element for each row.
     """
-    rows, unnamed = np.bincount(index + 1, minlength=len(codes) + 1)[1:], ~named.to_numpy()
+    rows, unnamed = _counts(index, len(codes)), ~named.to_numpy()
     if psu is not None:
         households = _units(index, psu, len(codes))
         if len(codes) >= FEWEST_IDS and np.mean(households == 1) >= 0.9:
@@ -168,7 +180,7 @@ def disguise(
         if np.any(households < FEW_HOUSEHOLDS):
             households = np.maximum(_units(index, weights, len(codes)), households)
     # As in a column of transfers, which is zero for all but a few households.
-    digits = codes.str.count_matches(r"\d").to_numpy()
+    digits = np.array([sum(map(str.isdecimal, code)) for code in codes.to_list()])
     if rows.size and np.any(
         unnamed & (households <= 1) & (digits > max(3, digits[rows.argmax()] + 1))
     ):
@@ -188,7 +200,16 @@ def _units(index: Integers, unit: np.ndarray, codes: int) -> Integers:
     """The number of distinct units that hold each code."""
     starts = run_starts(index, unit)
     pairs = pl.DataFrame({"code": index[starts], "unit": unit[starts]}).unique()
-    return np.bincount(pairs["code"].to_numpy() + 1, minlength=codes + 1)[1:]
+    return _counts(pairs["code"].to_numpy(), codes)
+
+
+def _counts(index: Integers, codes: int) -> Integers:
+    starts = run_starts(index)
+    if 4 * starts.size > index.size:
+        return np.bincount(np.add(index, 1, dtype=np.intp), minlength=codes + 1)[1:]
+    return np.bincount(index[starts] + 1, run_lengths(starts, index.size), codes + 1)[1:].astype(
+        int
+    )
 
 
 def _like_amounts(codes: pl.Series) -> bool:

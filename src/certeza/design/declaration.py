@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from certeza import limits
-from certeza.arrays import Flags, Floats, Integers, run_starts
+from certeza.arrays import Flags, Floats, Integers, run_lengths, run_starts
 from certeza.codes import number_codes, rank_numbers
 from certeza.config.survey import Design as Settings
 from certeza.config.survey import Replicates, as_list
@@ -26,22 +27,26 @@ def declare(frame: pl.DataFrame, settings: Settings) -> Design:
     if frame.is_empty():
         raise InputError("The frame has no rows. Give the whole sample.")
     columns = _Columns(frame)
-    stratum = columns.nest(np.zeros(frame.height, dtype=np.intp), as_list(settings.strata))
-    cluster = columns.nest(stratum, as_list(settings.psu))
-    psu = cluster if settings.psu else _within(stratum, np.arange(frame.height))
-    household = columns.nest(cluster, as_list(settings.household)) if settings.household else None
-    stratum_of_psu = np.empty(psu.max() + 1, dtype=np.intp)
-    stratum_of_psu[psu] = stratum
+    everyone = _Runs(np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp), frame.height)
+    strata = columns.nest(everyone, as_list(settings.strata))
+    clusters = columns.nest(strata, as_list(settings.psu))
+    rows = np.arange(0 if settings.psu else frame.height)
+    units = clusters if settings.psu else strata.split(rows, rows)
+    household = None
+    if settings.household:
+        household = columns.nest(clusters, as_list(settings.household)).of_rows()
+    stratum_of_psu = np.empty(units.numbers.max() + 1, dtype=np.intp)
+    stratum_of_psu[units.numbers] = strata.at(units.starts)
     psus = np.bincount(stratum_of_psu)
     fraction: Floats = np.zeros(psus.size)
     if settings.fpc and not columns.problems:
-        fraction = columns.sampling_fraction(settings.fpc, stratum, psus)
+        fraction = columns.sampling_fraction(settings.fpc, strata.of_rows(), psus)
     weights = columns.weight(settings.weight) if settings.weight else np.ones(frame.height)
     ids = as_list(settings.psu or settings.household)
     ids = ids and as_list(settings.strata) + ids
     design = Design(
         weights,
-        psu,
+        units.of_rows(),
         stratum_of_psu,
         fraction,
         bool(settings.psu),
@@ -85,6 +90,25 @@ def replicate_names(settings: Settings, columns: Collection[str]) -> list[str]:
     return chosen
 
 
+class _Runs(NamedTuple):
+    """Each row's unit. Ids come in runs, so only the first row of each run is looked at."""
+
+    starts: Integers
+    numbers: Integers
+    rows: int
+
+    def at(self, rows: Integers) -> Integers:
+        return self.numbers[np.searchsorted(self.starts, rows, side="right") - 1]
+
+    def of_rows(self) -> Integers:
+        return np.repeat(self.numbers, run_lengths(self.starts, self.rows))
+
+    def split(self, starts: Integers, inner: Integers) -> "_Runs":
+        """The units that shorter runs, with these numbers, mark out inside these units."""
+        sizes = int(self.numbers.max()) + 1, int(inner.max()) + 1
+        return _Runs(starts, number_pairs(self.at(starts), inner, *sizes)[0], self.rows)
+
+
 class _Columns:
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame = frame
@@ -104,7 +128,8 @@ class _Columns:
         if text := [each.name for each in part if not each.dtype.is_numeric() and each.count()]:
             self.problems.append(f'Column "{text[0]}" does not hold numbers. Convert it.')
             return np.ones((self.frame.height, len(part)))
-        values = np.array([each.cast(pl.Float64).to_numpy() for each in part]).T
+        arrays = [each.cast(pl.Float64).to_numpy() for each in part]
+        values = arrays[0][:, None] if len(arrays) == 1 else np.array(arrays).T
         if not np.isfinite(values.sum()):
             self.refuse(names, np.isnan(values), f"an empty {what}", remedy)
             self.refuse(names, np.isinf(values), "an infinite value", "Correct it in the file.")
@@ -124,21 +149,20 @@ class _Columns:
             )
         return weights
 
-    def nest(self, outer: Integers, names: Sequence[str]) -> Integers:
+    def nest(self, outer: _Runs, names: Sequence[str]) -> _Runs:
         """Number the units that these ids mark out inside the outer ones."""
         for name in names:
             cells = self.frame[name]
             is_plain = cells.dtype.is_integer() or cells.dtype.is_float()
-            # Ids come in runs, so only the first of each is looked at.
             alike = cells if is_plain and not cells.has_nulls() else cells.rle_id()
-            starts = run_starts(outer, alike.to_numpy())
-            ids, lengths = cells.gather(starts), np.diff(starts, append=outer.size)
+            starts = run_starts(alike.to_numpy(), known=outer.starts)
+            ids = cells[starts]
             numbers = (rank_numbers if is_plain else number_codes)(ids)[1]
             empty = numbers < 0, "an empty design id", "Every row needs one; fill it in."
             for broken, fault, remedy in (empty, (_lost_digits(ids), *LOST_DIGITS)):
                 if broken.any():
-                    self.refuse([name], np.repeat(broken, lengths), fault, remedy)
-            outer = np.repeat(_within(outer[starts], numbers + 1), lengths)
+                    self.refuse([name], _Runs(starts, broken, outer.rows).of_rows(), fault, remedy)
+            outer = outer.split(starts, numbers + 1)
         return outer
 
     def sampling_fraction(self, name: str, stratum: Integers, psus: Integers) -> Floats:
@@ -221,7 +245,3 @@ def _lost_digits(ids: pl.Series) -> Flags:
     if ids.dtype.is_float():
         return np.abs(ids.to_numpy()) > 2.0 ** (24 if ids.dtype == pl.Float32 else 53)
     return np.zeros(len(ids), dtype=bool)
-
-
-def _within(outer: Integers, inner: Integers) -> Integers:
-    return number_pairs(outer, inner, int(outer.max()) + 1, int(inner.max()) + 1)[0]

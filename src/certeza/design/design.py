@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from certeza.arrays import Flags, Floats, Integers
+from certeza.design.domains import number_pairs
 from certeza.design.replicates import ReplicateWeights
 from certeza.design.weighting.adjustment import Adjustment, Linearisation
 from certeza.errors import InputError
@@ -23,6 +24,13 @@ class Units(NamedTuple):
     household: Integers | None
     # What the columns of an error's deviations stand for: PSUs, or else replicates.
     sources: Integers
+
+
+class Merged(NamedTuple):
+    """For each row of a design in which like rows were added up: what went into it."""
+
+    rows: Floats
+    squared_weights: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +61,7 @@ class Design:
     units: Units | None = None
     # For an average of periods: their designs, whose rows follow one another.
     periods: tuple[Self, ...] = ()
+    merged: Merged | None = None
 
     def adjusted(self, step: Adjustment) -> Self:
         """This design after one more step of weighting, which each replicate goes through too."""
@@ -66,6 +75,21 @@ class Design:
                 )
         steps = (*self.adjustments, step)
         return replace(self, weights=step.after, replicates=replicates, adjustments=steps)
+
+    def merging(self, group: Integers, groups: int) -> tuple[Self, Integers]:
+        """A design with one row for each group in each PSU, and those rows' groups.
+
+        A statistic of the groups alone comes out the same from it, and sooner. Replicates,
+        adjustments and periods tell rows apart, so a design that has any stays as it is.
+        """
+        if self.replicates or self.adjustments or self.units:
+            return self, group
+        row, psu, group = number_pairs(self.psu, group, self.psus, groups)
+        weights, *merged = (
+            np.bincount(row, each) for each in (self.weights, self.weights > 0, self.weights**2)
+        )
+        unnamed = replace(self, household=None, ids=None)
+        return replace(unnamed, weights=weights, psu=psu, merged=Merged(*merged)), group
 
     @cached_property
     def linearisation(self) -> Linearisation:

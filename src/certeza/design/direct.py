@@ -14,7 +14,7 @@ from certeza.design.coverage.safeguard import SafeError, safe_error, safe_interv
 from certeza.design.domains import Breakdown, Role
 from certeza.design.estimator import Estimate, Estimator
 from certeza.design.indicators import Indicator
-from certeza.design.kinds import OF_GROUPS
+from certeza.design.precision import stored_cv
 from certeza.design.variance import SamplingError
 
 # Figures that would tell about a few respondents, and so are empty in every output.
@@ -60,7 +60,7 @@ def estimate_directly(
         pairs, parts, tests = comparisons.group_pairs(breakdown), [], []
         for indicator in indicators:
             estimate = estimator.estimate(indicator, breakdown)
-            parts.append(_classical(estimate))
+            parts.append(_classical(estimate, indicator, minimum_rows))
             if safeguarded:
                 if indicator.name not in nations:
                     known = estimate if breakdown.role is Role.NATION else None
@@ -75,19 +75,7 @@ def estimate_directly(
                 tests.append(_in_pairs(estimate, safe, pairs if tested else pairs[:0], first_row))
         rows = _cells(indicators, breakdown).hstack(_stacked(parts))
         frames.append(_with_pairs(rows, _stacked(tests)) if safeguarded else rows)
-    behind = pl.when(pl.col("kind").is_in(OF_GROUPS)).then("cases").otherwise("n")
-    few_rows = behind.is_between(1, minimum_rows - 1)
-    return (
-        pl.concat(frames)
-        .with_columns(
-            calibrated=any(step.margins is not None for step in estimator.design.adjustments),
-            cv=pl.when(pl.col("estimate") != 0).then(pl.col("se") / pl.col("estimate").abs()),
-            rule=pl.when(few_rows)
-            .then(pl.lit("few_rows"))
-            .otherwise(pl.col("rule").replace("", None)),
-        )
-        .fill_nan(None)
-    )
+    return pl.concat(frames)
 
 
 def _cells(indicators: Collection[Indicator], breakdown: Breakdown) -> pl.DataFrame:
@@ -107,15 +95,21 @@ def _cells(indicators: Collection[Indicator], breakdown: Breakdown) -> pl.DataFr
     return pl.DataFrame([pl.Series(name, texts, pl.String) for name, texts in columns.items()])
 
 
-def _classical(estimate: Estimate) -> Columns:
-    rows = estimate.statistic.subsample
-    own = ["se", "lower", "upper", "n", "df", "deff", "cases", "rule", "effective_size"]
+def _classical(estimate: Estimate, indicator: Indicator, minimum_rows: int) -> Columns:
+    rows, value = estimate.statistic.subsample, estimate.value
+    own = ["se", "lower", "upper", "n", "df", "deff", "cases", "effective_size"]
     of_rows = ["population", "psus", "concentration", "row_concentration"]
-    return (
-        {"estimate": estimate.value}
-        | {name: getattr(estimate, name) for name in own}
-        | {name: getattr(rows, name) for name in of_rows}
-    )
+    behind = estimate.cases if indicator.traits.is_of_group else estimate.n
+    rule = np.where((behind > 0) & (behind < minimum_rows), "few_rows", estimate.rule)
+    calibrated = any(step.margins is not None for step in rows.design.adjustments)
+    return {
+        "estimate": value,
+        **{name: getattr(estimate, name) for name in own},
+        **{name: getattr(rows, name) for name in of_rows},
+        "rule": np.array([each or None for each in rule.tolist()], dtype=object),
+        "cv": stored_cv(value, estimate.se),
+        "calibrated": np.full(value.shape, calibrated),
+    }
 
 
 def _nation(estimator: Estimator, indicator: Indicator, known: Estimate | None) -> Nation:
@@ -157,7 +151,7 @@ def _in_pairs(estimate: Estimate, safe: SafeError, pairs: Integers, first_row: i
 
 
 def _with_pairs(rows: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    tests = tests.with_columns(versus=rows["code"].gather(tests["versus"])).fill_nan(None)
+    tests = tests.with_columns(versus=rows["code"].gather(tests["versus"]))
     lists = tests.group_by("row").agg(pairs=pl.struct(pl.exclude("row")))
     numbered = rows.with_columns(row=pl.int_range(pl.len()))
     return numbered.join(lists, "row", "left", maintain_order="left").drop("row")
@@ -165,4 +159,10 @@ def _with_pairs(rows: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
 
 def _stacked(parts: list[Columns]) -> pl.DataFrame:
     columns = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
-    return pl.DataFrame([pl.Series(name, values) for name, values in columns.items()])
+    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    if values.dtype == object:
+        return pl.Series(name, values.tolist(), pl.String)
+    return pl.Series(name, values, nan_to_null=True)

@@ -67,7 +67,8 @@ class Breakdown:
 
     def cross(self, other: Self) -> Self:
         """The pairs of domains that share a row."""
-        rows = np.flatnonzero((self.index >= 0) & (other.index >= 0))
+        inside = (self.index >= 0) & (other.index >= 0)
+        rows = slice(None) if inside.all() else np.flatnonzero(inside)
         index = np.full_like(self.index, -1)
         index[rows], firsts, seconds = number_pairs(
             self.index[rows], other.index[rows], len(self.domains), len(other.domains)
@@ -124,7 +125,8 @@ def number_pairs(
     first: Integers, second: Integers, firsts: int, seconds: int
 ) -> tuple[Integers, Integers, Integers]:
     """Number the distinct pairs in order: each element's number, then each pair's two members."""
-    key = first.astype(np.int64, copy=False) * seconds + second
+    key = np.multiply(first, seconds, dtype=np.int64)
+    key += second
     if firsts * seconds > 8 * key.size:
         distinct, number = np.unique(key, return_inverse=True)
     else:
@@ -134,5 +136,5 @@ def number_pairs(
         distinct = np.flatnonzero(seen)
         lookup = np.empty(seen.size, dtype=np.intp)
         lookup[distinct] = np.arange(distinct.size)
-        number = lookup[key]
+        number = key if distinct.size == seen.size else lookup[key]
     return number, distinct // seconds, distinct % seconds

@@ -1,29 +1,26 @@
 """One indicator over one breakdown: its estimate, error and interval."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from certeza.arrays import Flags, Floats, Integers
 from certeza.design import inequality, quantiles, statistics
+from certeza.design.design import Design
 from certeza.design.domains import Breakdown, Role
 from certeza.design.indicators import Indicator
 from certeza.design.intervals import korn_graubard, t_interval, t_quantile
 from certeza.design.quality import FIXED
 from certeza.design.statistics import Statistic
 from certeza.design.subsample import Subsample, Variable
+from certeza.design.variance import SamplingError, sampling_error, simple_random_variance
 from certeza.design.weighting.fixed import fixed_by_margins
 from certeza.expressions import evaluate
 
 if TYPE_CHECKING:
     from certeza.design.survey import Survey
-from certeza.design.variance import (
-    SamplingError,
-    sampling_error,
-    simple_random_variance,
-)
 
 # Weights whose mean is below this were scaled to the sample, and do not count a population.
 LEAST_EXPANSION = 1.5
@@ -53,13 +50,20 @@ class Estimate:
     varies: Flags
 
 
+class Sample(NamedTuple):
+    """All that estimation needs of a survey."""
+
+    frame: pl.DataFrame
+    design: Design
+
+
 class Estimator:
     """Shares the work that one step's estimates have in common. It ends with that step.
 
     Its memory is bounded: it keeps the work of the nation and of the last breakdown.
     """
 
-    def __init__(self, survey: "Survey") -> None:
+    def __init__(self, survey: "Survey | Sample") -> None:
         self.frame, self.design = survey.frame, survey.design
         self.nation = Breakdown.nation(self.frame.height)
         self._subsamples: dict[tuple[Breakdown, str | None, bytes], Subsample] = {}
@@ -94,8 +98,7 @@ class Estimator:
         statistic = self.statistic(indicator, y)
         error = sampling_error(statistic)
         simple_variance = simple_random_variance(statistic)
-        weights = self._weights(indicator)
-        expands = weights.sum() >= LEAST_EXPANSION * np.count_nonzero(weights > 0)
+        expands = self._expands(indicator)
         no_total = indicator.kind == "total" and not expands
         value = np.where(np.isfinite(statistic.value) & (not no_total), statistic.value, np.nan)
         variance = np.where((rows.df > 0) & ~np.isnan(value), error.variance(), np.nan)
@@ -147,15 +150,20 @@ class Estimator:
     def _cases(self, indicator: Indicator, y: Variable) -> Integers:
         if indicator.kind == "relative_poverty":
             median = quantiles.quantile(self.variable(indicator, self.nation), 0.5)
-            return y.subsample.sum_rows(y.values < inequality.RELATIVE_LINE * median).astype(int)
+            return y.subsample.count(y.values < inequality.RELATIVE_LINE * median)
         if indicator.traits.is_share or indicator.is_count:
-            return y.subsample.sum_rows(y.values > 0).astype(int)
+            return y.subsample.count(y.values > 0)
         if indicator.traits.is_of_group:
-            return y.subsample.sum_rows(inequality.in_group(y, *indicator.parameters)).astype(int)
+            return y.subsample.count(inequality.in_group(y, *indicator.parameters))
         return y.subsample.n
 
     def _weights(self, indicator: Indicator) -> Floats:
         return self.frame[indicator.weight].to_numpy() if indicator.weight else self.design.weights
+
+    def _expands(self, indicator: Indicator) -> bool:
+        weights, merged = self._weights(indicator), self.design.merged
+        rows = merged.rows.sum() if merged else np.count_nonzero(weights > 0)
+        return bool(weights.sum() >= LEAST_EXPANSION * rows)
 
     def _evaluate(self, value: pl.Expr) -> Floats:
         return evaluate(self.frame, value.cast(pl.Float64), "The value").to_numpy()

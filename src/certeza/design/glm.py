@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from certeza.arrays import Floats
+from certeza.arrays import CACHED_ROWS, Floats
 from certeza.errors import InputError
 
 MOST_STEPS = 25
@@ -29,9 +28,10 @@ class Link(NamedTuple):
 LINKS = {
     "gaussian": Link(np.positive, np.ones_like, np.positive),
     "binomial": Link(
-        lambda eta: special.expit(eta.clip(-30, 30)),
+        # Several times faster than SciPy's expit.
+        lambda eta: 1 / (1 + np.exp(-eta.clip(-30, 30))),
         lambda mu: mu * (1 - mu),
-        lambda y: special.logit((y + 0.5) / 2),
+        lambda y: np.log((y + 0.5) / (1.5 - y)),
         least=0,
         most=1,
     ),
@@ -56,21 +56,35 @@ def fit_glm(
     """By iteratively reweighted least squares, for a (rows, terms) `x` of full rank."""
     link = LINKS[family]
     coefficients = np.zeros(x.shape[1]) if start is None else start
-    eta = link.start(y) if start is None else x @ start
     for step in range(MOST_STEPS):
-        mu = link.mean(eta)
-        variance = link.variance(mu)
-        inverse = _inverse((x.T * (weights * variance)) @ x)
-        # Only the first η, which comes from y, is not on the model's plane.
-        residuals = y - mu + variance * (eta - x @ coefficients if step == 0 else 0)
-        coefficients = coefficients + inverse @ (x.T @ (weights * residuals))
-        before, eta = eta, x @ coefficients
-        if step and np.abs(eta - before).max() <= TOLERANCE * max(1, np.abs(eta).max()):
-            return GlmFit(coefficients, link.mean(eta), ((inverse @ x.T) * (y - mu)).T)
+        gram, score = np.zeros((x.shape[1],) * 2), np.zeros(x.shape[1])
+        for at in range(0, y.size, CACHED_ROWS):
+            terms, values, shares = (each[at : at + CACHED_ROWS] for each in (x, y, weights))
+            # Only the first η, which comes from y, is not on the model's plane.
+            is_first = step == 0 and start is None
+            eta = link.start(values) if is_first else terms @ coefficients
+            mu, weighted = link.mean(eta), terms.T * shares
+            variance = link.variance(mu)
+            score += weighted @ (values - mu + variance * eta if is_first else values - mu)
+            weighted *= variance
+            gram += weighted @ terms
+        inverse = _inverse(gram)
+        change = inverse @ score
+        coefficients = coefficients + change
+        if step and _is_settled(x, coefficients, change):
+            fitted = link.mean(x @ coefficients)
+            influence = inverse @ x.T
+            influence *= y - fitted
+            return GlmFit(coefficients, fitted, influence.T)
     raise InputError(
         "The regression does not converge. Some of its terms may tell the outcome exactly; "
         "merge rare categories, or leave those terms out."
     )
+
+
+def _is_settled(x: Floats, coefficients: Floats, change: Floats) -> bool:
+    moved, eta = x @ change, x @ coefficients
+    return bool(max(moved.max(), -moved.min()) <= TOLERANCE * max(1, eta.max(), -eta.min()))
 
 
 def dependent_column(x: Floats, weights: Floats) -> int | None:

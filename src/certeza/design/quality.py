@@ -3,13 +3,15 @@
 A threshold's rule is named for its label and its measure, such as `weak_cases`.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
+from certeza.arrays import Flags
 from certeza.config.release import Limits, Quality
 from certeza.design.domains import domain_name
-from certeza.design.kinds import SHARES
+from certeza.design.precision import Measures
 
 STANDARDS = {
     "eclac_2023": {
@@ -28,22 +30,7 @@ STANDARDS = {
 # The calibration of the weights fixes such a figure, so no standard has anything to judge.
 FIXED = "fixed_by_margins"
 
-estimate, se, n, rule = map(pl.col, ("estimate", "se", "n", "rule"))
-is_share = pl.col("kind").is_in(SHARES)
-q = pl.min_horizontal(estimate, 1 - estimate)
-cv = (se / estimate.abs()).fill_nan(None)
-log_cv = pl.when(is_share & (q > 0)).then(se / (-q * q.log()))
-is_total = pl.col("kind") == "total"
-# Rows drawn one by one with equal weights have a deff of 1 or less, and nothing is amiss. Nor is
-# anything where calibration has lowered it.
-is_simple = (pl.col("psus") == n) & ((pl.col("row_concentration") * n - 1).abs() < 1e-9)
-SCOPES = {
-    "all": pl.lit(True),
-    "shares": is_share,
-    "shares_under_half": is_share & (estimate < 0.5),
-    "non_shares": ~is_share,
-    "non_totals": ~is_total,
-}
+rule = pl.col("rule")
 
 
 def label_of(rule: pl.Expr) -> pl.Expr:
@@ -71,7 +58,7 @@ def thresholds(settings: Quality) -> dict[str, float]:
 
 def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
     """Fill `rule` in the table of direct estimates."""
-    design = design.with_columns(rule=_first_broken(settings.model_dump_json()))
+    design = design.with_columns_seq(_first_broken(Measures(design), settings))
     if design["rests_on"].equals(design["indicator"]):
         return design
     rate = pl.col("rests_on")
@@ -82,17 +69,8 @@ def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
     )
 
 
-@lru_cache(16)
-def _first_broken(standard: str) -> pl.Expr:
-    """From the settings as JSON. Building it takes as long as a notebook's estimate does."""
-    settings = Quality.model_validate_json(standard)
-    breaks = {name: _breaks(name, limit, settings) for name, limit in thresholds(settings).items()}
-    breaks["weak_no_variation"] = (se == 0) & ((estimate == 0) | (is_share & (estimate == 1)))
-    return first_match(breaks, "meets_standard")
-
-
 def scope(name: str, settings: Quality) -> str:
-    """The key in SCOPES of the figures to which a threshold applies."""
+    """The figures to which a threshold applies."""
     verdict, measure = name.split("_", 1)
     spares_majorities = settings.standard == "eclac_2023" and verdict == "unreliable"
     return {
@@ -104,28 +82,49 @@ def scope(name: str, settings: Quality) -> str:
     }.get(measure, "all")
 
 
-def _breaks(name: str, limit: float, settings: Quality) -> pl.Expr:
-    """Whether a figure breaks one rule."""
-    planned = pl.col("domain").is_in(settings.planned) | domain_name.is_in(settings.planned)
-    excused = planned & (n >= settings.planned_rows)
-    effective_size = pl.coalesce(n / pl.col("deff"), pl.col("effective_size"), n)
-    broken = {
-        "rows": n < limit,
-        "deff": (pl.col("deff") < limit) & ~excused & ~is_simple & ~pl.col("calibrated"),
-        "effective_size": pl.when(is_total).then(n).otherwise(effective_size) < limit,
-        "df": (pl.col("df") < limit) & ~(excused & settings.excuse_df),
-        "cv": cv >= limit if settings.standard == "eclac_2020" else cv > limit,
-        "log_cv": log_cv > limit,
-        "se_divisor": se > q ** (2 / 3) / limit,
-        "cases": pl.col("cases") < limit,
+@np.errstate(divide="ignore", invalid="ignore")
+def _first_broken(of: Measures, settings: Quality) -> pl.Series:
+    n, deff = of["n"], of["deff"]
+    excused = _planned(of.rows, settings.planned) & (n >= settings.planned_rows)
+    # Rows drawn one by one with equal weights have a deff of 1 or less, and nothing is amiss. Nor
+    # is anything where calibration has lowered it.
+    is_simple = (of["psus"] == n) & (np.abs(of["row_concentration"] * n - 1) < 1e-9)
+    any_deff = excused | is_simple | of.flagged("calibrated")
+    effective_size = np.where(np.isnan(deff), of["effective_size"], n / deff)
+    effective_size = np.where(of.is_total | np.isnan(effective_size), n, effective_size)
+    cv_breaks = np.greater_equal if settings.standard == "eclac_2020" else np.greater
+    broken: dict[str, Callable[[float], Flags]] = {
+        "rows": lambda limit: n < limit,
+        "deff": lambda limit: (deff < limit) & ~any_deff,
+        "effective_size": lambda limit: effective_size < limit,
+        "df": lambda limit: (of["df"] < limit) & ~(excused & settings.excuse_df),
+        "cv": lambda limit: cv_breaks(of.cv, limit),
+        "log_cv": lambda limit: of.log_cv > limit,
+        "se_divisor": lambda limit: of.se > of.q ** (2 / 3) / limit,
+        "cases": lambda limit: of["cases"] < limit,
     }
-    return broken[name.split("_", 1)[1]] & SCOPES[scope(name, settings)]
+    scopes: dict[str, Flags | bool] = {
+        "all": True,
+        "shares": of.is_share,
+        "shares_under_half": of.is_share & (of.estimate < 0.5),
+        "non_shares": ~of.is_share,
+        "non_totals": ~of.is_total,
+    }
+    breaks = {
+        name: broken[name.split("_", 1)[1]](limit) & scopes[scope(name, settings)]
+        for name, limit in thresholds(settings).items()
+    }
+    at_an_end = (of.estimate == 0) | (of.is_share & (of.estimate == 1))
+    return of.first_match(
+        breaks | {"weak_no_variation": (of.se == 0) & at_an_end}, "meets_standard"
+    )
 
 
-def first_match(breaks: dict[str, pl.Expr], otherwise: str) -> pl.Expr:
-    """An empty figure keeps the rule that says why."""
-    matches = (pl.when(broken).then(pl.lit(name)) for name, broken in breaks.items())
-    return pl.coalesce(rule, *matches, pl.lit(otherwise))
+def _planned(rows: pl.DataFrame, names: list[str]) -> Flags:
+    if not names:
+        return np.zeros(rows.height, dtype=bool)
+    is_named = pl.col("domain").is_in(names) | domain_name.is_in(names)
+    return rows.select(is_named).to_series().to_numpy()
 
 
 def _first(own: float | None, default: float | None) -> float | None:

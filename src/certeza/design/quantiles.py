@@ -27,7 +27,7 @@ def quantile(y: Variable, probability: float | Floats) -> Floats:
 
 def share_up_to(y: Variable, limit: Floats) -> Statistic:
     """F(limit), for a (domains,) limit."""
-    return mean(Variable(y.subsample, (y.values <= limit[y.subsample.domain]).astype(float)))
+    return mean(Variable(y.subsample, (y.values <= y.subsample.on_rows(limit)).astype(float)))
 
 
 def woodruff_interval(y: Variable, share: Floats, margin: Floats) -> tuple[Floats, Floats]:
@@ -40,5 +40,5 @@ def reveals_extreme(y: Variable, value: Floats) -> Flags:
     extreme = (value == quantile(y, 0.0)) | (value == quantile(y, 1.0))
     if not extreme.any():
         return extreme
-    holders = y.subsample.sum_rows(y.values == value[y.subsample.domain])
+    holders = y.subsample.sum_rows(y.values == y.subsample.on_rows(value))
     return extreme & (holders < SHARED_BY_MANY)

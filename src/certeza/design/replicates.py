@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from certeza.arrays import Flags, Floats, Integers
+from certeza.arrays import CACHED_ROWS, Flags, Floats, Integers, run_lengths, run_starts
 from certeza.config.survey import Replicates
 from certeza.design.domains import number_pairs
 from certeza.design.replicate_rank import Rank
@@ -15,8 +15,6 @@ from certeza.design.weighting.sums import cross_sums, ratio_or_zero
 
 # Rows copied at a time.
 BLOCK = 2048
-# Rows summed at a time: few enough to stay in the cache, and for BLAS to start no threads.
-CACHED_ROWS = 8192
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,17 +46,20 @@ class ReplicateWeights:
         # The columns are read where they lie, and added in place: copying them into rows would
         # take longer than all the estimates do.
         for start in range(0, size.size, CACHED_ROWS):
-            rows = slice(start, start + CACHED_ROWS)
-            parts = list(sums[:, rows])
+            cached = slice(start, start + CACHED_ROWS)
+            parts = list(sums[:, cached])
             for column, direction in zip(columns, directions.tolist(), strict=True):
                 for part, factor in zip(parts, direction, strict=True):
-                    daxpy(column[rows], part, a=factor)
+                    daxpy(column[cached], part, a=factor)
         first, second = (ratio_or_zero(each, size) for each in projections)
-        _, examples, pattern = np.unique(first.round(13), return_index=True, return_inverse=True)
+        starts = run_starts(first := first.round(13))
+        _, earliest, alike = np.unique(first[starts], return_index=True, return_inverse=True)
+        model = np.repeat(starts[earliest][alike], run_lengths(starts, size.size))
         # Among many rows, two may agree in one direction by chance.
-        alike = np.abs(second - second[examples][pattern]) < 1e-12
-        model = np.where(alike, examples[pattern], np.arange(size.size))
-        examples, pattern = np.unique(model, return_inverse=True)
+        rows = np.arange(size.size)
+        model = np.where(np.abs(second - second[model]) < 1e-12, model, rows)
+        examples = np.flatnonzero(model == rows)
+        pattern = (np.cumsum(model == rows) - 1)[model]
         factors = np.empty((examples.size, len(columns)))
         for start in range(0, examples.size, BLOCK):
             some = examples[start : start + BLOCK]

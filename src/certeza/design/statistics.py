@@ -5,6 +5,7 @@ total Σ w·u does (Deville 1999, Survey Methodology 25).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,16 @@ class Statistic:
     # A national statistic that this one depends on, after the (domains,) derivative by it.
     depends_on: "tuple[Floats, Statistic] | None" = None
 
+    @cached_property
+    def weighted(self) -> Floats:
+        """(rows,) w·u."""
+        return self.subsample.weights * self.influence
+
+    @cached_property
+    def piece_totals(self) -> Floats:
+        """(pieces,) Σ w·u."""
+        return self.subsample.piece_totals(self.weighted)
+
     def by_period(self) -> "list[Statistic]":
         """An average's error is the sum of these statistics' errors, one in each period."""
         periods = self.subsample.periods
@@ -41,7 +52,10 @@ def total(y: Variable) -> Statistic:
 def mean(y: Variable) -> Statistic:
     rows = y.subsample
     value = rows.total(y.values) / rows.population
-    influence = (y.values - rows.on_rows(value)) / rows.on_rows(rows.population)
+    # In place, since new memory costs more than the arithmetic does.
+    influence = rows.on_rows(-value)
+    influence += y.values
+    influence /= rows.on_rows(rows.population)
     return Statistic(rows, value, influence, np.broadcast_to(1.0, influence.shape))
 
 
@@ -49,27 +63,30 @@ def ratio(y: Variable, x: Variable) -> Statistic:
     rows = y.subsample
     x_total = rows.total(x.values)
     value = rows.total(y.values) / x_total
-    influence = (y.values - rows.on_rows(value) * x.values) / rows.on_rows(x_total)
+    influence = rows.on_rows(-value)
+    influence *= x.values
+    influence += y.values
+    influence /= rows.on_rows(x_total)
     return Statistic(rows, value, influence, x.values)
 
 
 def variance(y: Variable) -> Statistic:
     """s², with the factor n / (n − 1) of R's svyvar."""
     rows = y.subsample
-    squares = _centred(y) ** 2 * (rows.n / (rows.n - 1))[rows.domain]
+    squares = _centred(y) ** 2 * rows.on_rows(rows.n / (rows.n - 1))
     return mean(Variable(rows, squares))
 
 
 def sd(y: Variable) -> Statistic:
     square = variance(y)
     value = np.sqrt(square.value)
-    return Statistic(y.subsample, value, square.influence / (2 * value[y.subsample.domain]))
+    return Statistic(y.subsample, value, square.influence / y.subsample.on_rows(2 * value))
 
 
 def skewness(y: Variable) -> Statistic:
     rows = y.subsample
     centred = _centred(y)
-    z = centred / np.sqrt(rows.total(centred**2) / rows.population)[rows.domain]
+    z = centred / rows.on_rows(np.sqrt(rows.total(centred**2) / rows.population))
     z2 = z * z
     value = rows.total(z2 * z) / rows.population
     influence = z * (z2 - 3) - rows.on_rows(value) * (3 * z2 - 1) / 2
@@ -78,4 +95,4 @@ def skewness(y: Variable) -> Statistic:
 
 def _centred(y: Variable) -> Floats:
     rows = y.subsample
-    return y.values - (rows.total(y.values) / rows.population)[rows.domain]
+    return y.values - rows.on_rows(rows.total(y.values) / rows.population)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from certeza.arrays import Flags, Floats, Integers, run_starts
+from certeza.arrays import Flags, Floats, Integers, run_lengths, run_starts
 from certeza.design.design import Design
 from certeza.design.domains import Breakdown, number_pairs
 from certeza.design.weighting.adjustment import Adjustment
@@ -26,13 +26,13 @@ class Subsample:
         self.domains = len(breakdown.domains)
         self.included = present & (breakdown.index >= 0)
         self.rows = slice(None) if self.included.all() else np.flatnonzero(self.included)
-        self.domain = breakdown.index[self.rows].astype(np.intp)
         self.weights = weights[self.rows]
-        psu = design.psu[self.rows]
-        self._runs = _run_starts(self.domain, psu)
+        domain, psu = breakdown.index[self.rows], design.psu[self.rows]
+        self._runs = _run_starts(domain, psu)
         heads = slice(None) if self._runs is None else self._runs
+        self._head_domain = domain[heads].astype(np.intp)
         self._piece, self.piece_domain, self.piece_psu = number_pairs(
-            self.domain[heads], psu[heads], self.domains, design.psus
+            self._head_domain, psu[heads], self.domains, design.psus
         )
         self.piece_layer, self.layer_domain, self.layer_stratum = number_pairs(
             self.piece_domain,
@@ -41,9 +41,24 @@ class Subsample:
             design.strata,
         )
         self.piece_weights = self.piece_totals(self.weights)
-        self._lengths = None if self._runs is None else np.diff(self._runs, append=psu.size)
-        self.n = np.bincount(self.domain[heads], self._lengths, self.domains).astype(int)
+        self._lengths = None if self._runs is None else run_lengths(self._runs, psu.size)
         self.population = self.sum_pieces(self.piece_weights)
+
+    @cached_property
+    def domain(self) -> Integers:
+        """(rows,)"""
+        return self.on_rows(np.arange(self.domains))
+
+    @cached_property
+    def n(self) -> Integers:
+        if self.design.merged:
+            return self.count(np.ones(self.weights.size, dtype=bool))
+        return np.bincount(self._head_domain, self._lengths, self.domains).astype(int)
+
+    def count(self, chosen: Flags) -> Integers:
+        """(domains,) the sample's rows that are chosen."""
+        merged = self.design.merged
+        return self.sum_rows(chosen * merged.rows[self.rows] if merged else chosen).astype(int)
 
     def piece_totals(self, values: Floats | Flags) -> Floats:
         """(pieces,) sums of a value on each row."""
@@ -51,11 +66,10 @@ class Subsample:
             values = np.add.reduceat(values, self._runs, dtype=float)
         return np.bincount(self._piece, values).astype(float)
 
-    def on_rows(self, values: Floats) -> Floats:
-        """(rows,) each row's domain's value."""
-        if self._lengths is None:
-            return values[self.domain]
-        return np.repeat(values[self.domain[self._runs]], self._lengths)
+    def on_rows(self, values: np.ndarray) -> np.ndarray:
+        """(rows,) each row's domain's value, in a new array."""
+        of_heads = values[self._head_domain]
+        return of_heads if self._lengths is None else np.repeat(of_heads, self._lengths)
 
     def sum_rows(self, values: Floats | Flags) -> Floats:
         return self.sum_pieces(self.piece_totals(values))
@@ -154,7 +168,9 @@ class Subsample:
     @cached_property
     def row_concentration(self) -> Floats:
         """Σr², where r is a row's share of the domain's weight."""
-        return self.total(self.weights) / self.population**2
+        merged = self.design.merged
+        squares = merged.squared_weights[self.rows] if merged else self.weights**2
+        return self.sum_rows(squares) / self.population**2
 
 
 @dataclass(frozen=True)
@@ -167,10 +183,14 @@ class Variable:
     @cached_property
     def order(self) -> Integers:
         """The rows by domain, and by value within it."""
-        by_value = np.argsort(self.values)
+        rows = self.subsample
         # NumPy sorts 16-bit keys by radix, in linear time.
-        domain = self.subsample.domain.astype(np.min_scalar_type(self.subsample.domains))
-        return by_value[np.argsort(domain[by_value], kind="stable")]
+        domain = rows.on_rows(np.arange(rows.domains, dtype=np.min_scalar_type(rows.domains)))
+        order = np.argsort(domain, kind="stable")
+        # One domain at a time, whose values stay in the cache.
+        for part in np.split(order, np.cumsum(rows.n)[:-1]):
+            part[:] = part[self.values[part].argsort()]
+        return order
 
     @cached_property
     def cumulative_share(self) -> Floats:

@@ -236,9 +236,8 @@ def _sparse_covariance(design: Design, first: Any, second: Any) -> Floats:
 def simple_random_variance(statistic: Statistic) -> Floats:
     """The variance under simple random sampling with replacement: deff's yardstick."""
     rows = statistic.subsample
-    weighted = rows.weights * statistic.influence
-    squares = rows.population * rows.sum_rows(weighted * statistic.influence)
-    spread = squares - rows.sum_rows(weighted) ** 2
+    squares = rows.population * rows.sum_rows(statistic.weighted * statistic.influence)
+    spread = squares - rows.sum_pieces(statistic.piece_totals) ** 2
     # A constant leaves rounding error alone, which is no variance.
     return np.where(spread > 1e-9 * squares, spread, 0) / (rows.n - 1)
 
@@ -266,14 +265,13 @@ def _for_lonely_strata(design: Design) -> float:
 
 def _linearise(statistic: Statistic) -> Linearised:
     rows = statistic.subsample
-    z = rows.weights * statistic.influence
     if not rows.design.adjustments:
-        return Linearised(rows, rows.piece_totals(z))
+        return Linearised(rows, statistic.piece_totals)
     weighting = rows.design.linearisation
     coefficients = weighting.coefficients(
-        lambda step: rows.by_term(step, step.score[rows.rows] * z)
+        lambda step: rows.by_term(step, step.score[rows.rows] * statistic.weighted)
     )
-    return Linearised(rows, rows.piece_totals(z), (Shared(-coefficients, weighting.totals),))
+    return Linearised(rows, statistic.piece_totals, (Shared(-coefficients, weighting.totals),))
 
 
 def _sum_periods(statistic: Statistic) -> Deviations:
@@ -297,7 +295,7 @@ def _limit_deviations(domains: int, psus: int) -> None:
 def _replicate(statistic: Statistic, replicates: ReplicateWeights) -> Replicated:
     rows, u, x = statistic.subsample, statistic.influence, statistic.denominator
     totals = rows.replicate_totals(u) if x is None else rows.replicate_totals(u, x)
-    changes = totals[0] - rows.total(u)[:, None]
+    changes = totals[0] - rows.sum_pieces(statistic.piece_totals)[:, None]
     if x is not None:
         # For a ratio, θᵣ − θ = Σ wᵣ·u · X / Xᵣ exactly.
         changes *= rows.total(x)[:, None] / totals[1]

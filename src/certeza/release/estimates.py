@@ -5,6 +5,7 @@ import polars as pl
 from certeza.config import Config
 from certeza.design import quality
 from certeza.design.domains import ALL
+from certeza.design.precision import stored_cv
 from certeza.prepare.prepared import Prepared
 from certeza.release.benchmarks import Benchmarks
 from certeza.release.frames import CELL, is_small_area
@@ -79,14 +80,14 @@ def _modelled_rows(
         failed_fit=pl.struct("indicator", "method").is_in(_failed(fits).implode()),
     )
     return rows.with_columns(
-        cv=pl.when(pl.col("estimate") != 0).then(quality.cv),
+        cv=pl.Series(stored_cv(rows["estimate"].to_numpy(), rows["se"].to_numpy())).fill_nan(None),
         safeguard=pl.when(repeats_direct).then("safeguard"),
         rule=pl.when("failed_fit", pl.col("estimate").is_not_null())
         .then(pl.lit("failed_fit"))
         .when(repeats_direct, pl.col("design_rule").is_not_null())
         .then("design_rule")
         .when(is_small_area)
-        .then(model_rule(config.quality))
+        .then(model_rule(rows, config.quality))
         .when(method == "bayes")
         .then(pl.coalesce(rule, "design_rule"))
         .otherwise(rule.fill_null("ignores_design")),

@@ -1,9 +1,10 @@
 """The label of a small-area figure. The standards do not cover these; the rule is our own."""
 
+import numpy as np
 import polars as pl
 
 from certeza.config.release import Quality
-from certeza.design.quality import cv, first_match, is_share, log_cv, q, se
+from certeza.design.precision import Measures
 
 
 def model_thresholds(settings: Quality) -> dict[str, float]:
@@ -11,15 +12,17 @@ def model_thresholds(settings: Quality) -> dict[str, float]:
     return {name.replace("_", "_model_", 1): limit for name, limit in limits.items()}
 
 
-def model_rule(settings: Quality) -> pl.Expr:
-    breaks = {"failed_fit": pl.col("failed_fit")}
+@np.errstate(divide="ignore", invalid="ignore")
+def model_rule(figures: pl.DataFrame, settings: Quality) -> pl.Series:
+    of = Measures(figures)
+    breaks = {"failed_fit": of.flagged("failed_fit")}
     for name, limit in model_thresholds(settings).items():
         breaks[name] = {
-            "cv": ~is_share & (cv > limit),
-            "rate_cv": is_share & (cv > limit),
-            "effective_size": is_share & (q * (1 - q) / se**2 < limit),
-            "log_cv": log_cv > limit,
+            "cv": ~of.is_share & (of.cv > limit),
+            "rate_cv": of.is_share & (of.cv > limit),
+            "effective_size": of.is_share & (of.q * (1 - of.q) / of.se**2 < limit),
+            "log_cv": of.log_cv > limit,
         }[name.partition("_model_")[2]]
-    breaks["weak_synthetic"] = pl.col("synthetic")
-    breaks |= {f"weak_model_{flag}": pl.col(flag) for flag in ("misfit", "moved")}
-    return first_match(breaks, "meets_model_rule")
+    breaks["weak_synthetic"] = of.flagged("synthetic")
+    breaks |= {f"weak_model_{flag}": of.flagged(flag) for flag in ("misfit", "moved")}
+    return of.first_match(breaks, "meets_model_rule")

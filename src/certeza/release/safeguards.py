@@ -7,7 +7,7 @@ import polars as pl
 from certeza.config import Config
 from certeza.design import quality
 from certeza.design.indicators import COUNTS, Indicator
-from certeza.design.kinds import KINDS
+from certeza.design.kinds import KINDS, SHARES
 from certeza.design.quality import label_of
 from certeza.release.frames import CELL
 
@@ -54,7 +54,7 @@ def judge(
     # Equal weights can fix a count, and the standard's own rule marks a share of 0 or 1.
     exact = pl.col("exact") | (rule == quality.FIXED)
     excused = exact | (unit.is_in(COUNTS) & (pl.col("df") >= AMPLE_DF))
-    excused |= quality.is_share & estimate.is_in([0.0, 1.0])
+    excused |= kind.is_in(SHARES) & estimate.is_in([0.0, 1.0])
     shown = se if is_classical else safe_se
     return lowered(
         judged,

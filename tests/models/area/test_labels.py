@@ -22,4 +22,4 @@ from certeza.release.model_quality import model_rule
 def test_a_label_is_what_a_reader_would_say(kind, estimate, cv, flag, rule):
     flags = {name: name == flag for name in ("failed_fit", "misfit", "moved", "synthetic")}
     figure = {"kind": kind, "estimate": estimate, "se": cv * estimate, "rule": None, **flags}
-    assert pl.DataFrame([figure]).select(model_rule(Quality())).item() == rule
+    assert model_rule(pl.DataFrame([figure]), Quality()).item() == rule

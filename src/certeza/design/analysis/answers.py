@@ -81,30 +81,29 @@ def direct_rows(
 
 def judged(survey: "Survey", direct: pl.DataFrame) -> pl.DataFrame:
     """With the standard's rule, and with no figure that would tell about a few respondents."""
-    shown = ~pl.col("rule").is_in(UNSTORED, nulls_equal=True)
-    revealing = cs.by_name(*FIGURES, *SAFEGUARDED, "deff", "cv", "cases", require_all=False)
-    rows = direct.with_columns(pl.when(shown).then(revealing))
-    return quality.judge_direct(rows, survey.quality)
+    if not set(direct["rule"].to_list()).isdisjoint(UNSTORED):
+        shown = ~pl.col("rule").is_in(UNSTORED, nulls_equal=True)
+        revealing = cs.by_name(*FIGURES, *SAFEGUARDED, "deff", "cv", "cases", require_all=False)
+        direct = direct.with_columns(pl.when(shown).then(revealing))
+    return quality.judge_direct(direct, survey.quality)
 
 
 def with_t_tests(rows: pl.DataFrame) -> pl.DataFrame:
     """The interval, and the two-sided test against zero, from `estimate`, `se` and `df`."""
-    estimate, se, df = rows.select("estimate", "se", "df").cast(pl.Float64).to_numpy().T
+    estimate, se, df = (rows[name].to_numpy() for name in ("estimate", "se", "df"))
     lower, upper = t_interval(estimate, se, df)
     p_value = 2 * special.stdtr(df, -np.abs(estimate / np.where(se > 0, se, np.nan)))
-    return rows.with_columns(lower=lower, upper=upper, p_value=p_value).fill_nan(None)
+    return rows.with_columns_seq(lower=lower, upper=upper, p_value=p_value).fill_nan(None)
 
 
 def shaped(survey: "Survey", rows: pl.DataFrame, *extra: str) -> pl.DataFrame:
     """The estimates table's columns, and then the extra ones."""
     limits = quality.thresholds(survey.quality) | {"few_rows": survey.minimum_rows}
-    reasons = {rule: _reason(rule, limits.get(rule, 0)) for rule in set(rows["rule"])}
-    filled = rows.with_columns(
-        method=pl.lit("direct"),
-        period=pl.lit(ALL),
-        quality=quality.label,
-        reason=pl.Series([reasons[rule] for rule in rows["rule"].to_list()], dtype=pl.String),
-    ).to_dict()
+    reasons = {rule: _reason(rule, limits.get(rule, 0)) for rule in set(rows["rule"].to_list())}
+    filled = rows.with_columns_seq(quality=quality.label).to_dict()
+    texts = {"method": ["direct"] * rows.height, "period": [ALL] * rows.height}
+    texts["reason"] = [reasons[rule] for rule in rows["rule"].to_list()]
+    filled |= {name: pl.Series(name, each, pl.String) for name, each in texts.items()}
     # Column by column, since a query of so many expressions takes longer than the estimate.
     empty = pl.Series([None] * rows.height)
     columns = [filled.get(name, empty).cast(kind).alias(name) for name, kind in SHAPE.items()]

@@ -1,5 +1,6 @@
 """An analyst's arguments, checked and evaluated on the survey's rows."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -49,7 +50,12 @@ def column(survey: "Survey", given: Expression, inside: pl.Series | None = None)
 
 
 def _without_nan(values: pl.Series) -> pl.Series:
-    return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
+    return values.fill_nan(None) if values.dtype.is_float() and not _sums_up(values) else values
+
+
+def _sums_up(values: pl.Series) -> bool:
+    """If so, none is NaN or infinite. It is the quickest way to tell."""
+    return math.isfinite(values.sum())
 
 
 def subpopulation(survey: "Survey", where: Expression | None) -> pl.Series | None:
@@ -77,7 +83,8 @@ def numbers(survey: "Survey", given: Expression, inside: pl.Series | None) -> pl
             "\"sex = 'F'\"."
         )
     values = within(values.cast(pl.Float64), inside)
-    require_finite(values.name, int((~values.is_finite()).sum()))
+    if not _sums_up(values):
+        require_finite(values.name, int((~values.is_finite()).sum()))
     if not values.count():
         raise InputError(f"{values.name!r} is missing in every row asked for. Check it and where.")
     return values

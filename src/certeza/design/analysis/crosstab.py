@@ -9,7 +9,7 @@ from scipy import special
 from certeza import limits
 from certeza.arrays import Floats
 from certeza.design.analysis import answers, arguments
-from certeza.design.estimator import Estimator
+from certeza.design.estimator import Estimator, Sample
 from certeza.design.indicators import Indicator
 from certeza.design.statistics import mean
 from certeza.design.variance import covariance, sampling_error
@@ -39,8 +39,10 @@ def crosstab(
         raise InputError(f"A table of {cells.name!r} needs two or more groups on each side.")
     limits.enforce(shape[0] * shape[1], MOST_CELLS, "cells in the table", "Merge some groups.")
 
-    position = pl.Series("position", cells.index).replace(-1, None)
-    estimator = Estimator(survey.with_frame(position.to_frame()))
+    # Group 0 holds the rows that are in no cell.
+    design, group = survey.design.merging(cells.index + 1, len(cells.domains) + 1)
+    position = pl.Series("position", np.where(group > 0, group - 1, np.nan), nan_to_null=True)
+    estimator = Estimator(Sample(position.to_frame(), design))
     shares = [
         Indicator(code, "user", "proportion", "rate", pl.col("position") == at)
         for at, code in enumerate(cells.codes)
@@ -57,7 +59,7 @@ def crosstab(
         shape,
         table["df"][0],
     )
-    table = answers.judged(survey, table).with_columns(
+    table = answers.judged(survey, table).with_columns_seq(
         domain=pl.lit(cells.name),
         code=pl.Series(cells.codes),
         label=pl.Series(cells.labels),

@@ -44,7 +44,7 @@ def regress(survey: "Survey", formula: str, family: str, where: Expression | Non
     fit = fit_glm(x, y, rows.weights, family)
     df = max(int(rows.df[0]) + 1 - len(terms), 0)
     se = np.sqrt(np.diag(covariance(design, _errors(rows, x, y, family, fit))))
-    table = pl.DataFrame({"term": terms, "estimate": fit.coefficients}).with_columns(
+    table = pl.DataFrame({"term": terms, "estimate": fit.coefficients}).with_columns_seq(
         domain=pl.lit(NATIONAL),
         code=pl.lit(ALL),
         label="term",
@@ -99,11 +99,11 @@ def _model_matrix(
     columns = [arguments.column(survey, name) for name in names]
     present = survey.design.weights > 0
     for known in (
-        *(each.is_not_null() for each in columns),
+        *(each.is_not_null() for each in columns if each.has_nulls()),
         arguments.subpopulation(survey, where),
     ):
         present = present if known is None else present & known.to_numpy()
-    if present.sum() < survey.minimum_rows:
+    if np.count_nonzero(present) < survey.minimum_rows:
         raise InputError(f"Fewer than {survey.minimum_rows} rows have every value of the formula.")
     used = {
         each.name: _for_formula(each if present.all() else each.filter(present), formula)
