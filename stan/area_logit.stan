@@ -14,17 +14,24 @@ functions {
    * likelihood's maximum, which is taken off to keep exp() in range.
    */
   real binomial_logit_normal_lpdf(data vector p, data vector m, vector mu, real sigma,
-                                  data vector node, data vector weight, data vector rough_eta,
+                                  data matrix powers, data vector weight, data vector rough_eta,
                                   data vector rough_precision, data vector best) {
     int D = rows(p);
-    vector[D] z_sd = inv_sqrt(1 + square(sigma) * rough_precision);
-    vector[D] z_mean = sigma * rough_precision .* (rough_eta - mu) .* square(z_sd);
-    vector[D] integral = zeros_vector(D);
-    for (q in 1 : rows(node)) {
-      vector[D] z = z_mean + node[q] * z_sd;
-      vector[D] eta = mu + sigma * z;
-      integral += weight[q] * exp((m .* p) .* eta - m .* log1p_exp(eta) - best - 0.5 * square(z));
-    }
+    // eta = mu + sigma * z, and at each node z = z_mean + z_sd * node.
+    vector[D] z_variance = inv(1 + rep_vector(square(sigma), D) .* rough_precision);
+    vector[D] z_mean = sigma * z_variance .* rough_precision .* (rough_eta - mu);
+    vector[D] z_sd = sqrt(z_variance);
+    // Both eta and m * p * eta - z^2 / 2 are polynomials in the node. As products of matrices,
+    // they are several times quicker to differentiate than node by node.
+    matrix[D, 2] eta;
+    eta[ : , 1] = mu + sigma * z_mean;
+    eta[ : , 2] = sigma * z_sd;
+    matrix[D, 3] rest;
+    rest[ : , 1] = m .* p .* eta[ : , 1] - 0.5 * square(z_mean) - best;
+    rest[ : , 2] = m .* p .* eta[ : , 2] - z_mean .* z_sd;
+    rest[ : , 3] = -0.5 * z_variance;
+    matrix[D, cols(powers)] odds = exp(eta * powers[1 : 2]);
+    vector[D] integral = exp(rest * powers - diag_pre_multiply(m, log(odds + 1))) * weight;
     return sum(log(integral .* z_sd));
   }
 }
@@ -37,10 +44,12 @@ data {
   vector[D] known;
   // The quadrature.
   int<lower=1> Q;
-  vector[Q] node, weight;
+  row_vector[Q] node;
+  vector[Q] weight;
   vector[D] rough_eta, rough_precision;
 }
 transformed data {
+  matrix[3, Q] powers = [ones_row_vector(Q), node, square(node)];
   vector[D] best = m .* (lmultiply(p, p) + lmultiply(1 - p, 1 - p));
 }
 parameters {
@@ -52,6 +61,6 @@ transformed parameters {
 model {
   #include functions/regression_priors.stan
   beta ~ multi_normal_cholesky(beta_prior_mean, beta_prior_root);
-  p ~ binomial_logit_normal(m, known + mu, sigma_own, node, weight, rough_eta, rough_precision,
+  p ~ binomial_logit_normal(m, known + mu, sigma_own, powers, weight, rough_eta, rough_precision,
                             best);
 }

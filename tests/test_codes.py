@@ -25,6 +25,18 @@ def test_keys_ignore_leading_zeros_and_case():
     assert as_keys(pl.Series(["01", "1.0", "1", "00", "Ab"])).to_list() == [*"1110", "ab"]
 
 
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.none() | st.integers(0, 9) | st.integers(-5, 2**17) | st.sampled_from([0.5, 2.5])),
+    st.integers(1, 6),
+)
+def test_each_number_points_to_its_own_code(numbers, run):
+    cells = pl.Series([each for each in numbers for _ in range(run)], dtype=pl.Float64)
+    codes, index = number_codes(cells)
+    assert codes.cast(pl.Float64).to_list() == sorted(set(numbers) - {None})
+    assert [float(codes[at]) if at >= 0 else None for at in index.tolist()] == cells.to_list()
+
+
 def test_natural_order():
     codes, index = number_codes(pl.Series(["R10", "10", None, "R2", "9", "Área", "R2"]))
     assert codes.to_list() == ["9", "10", "Área", "R2", "R10"]

@@ -120,6 +120,4 @@ def test_no_marked_value_is_left_by_a_good_run_or_any_failure(tmp_path, server):
     assert len(server.runs(**crashed)) == 2
     assert list(office.glob("reports/good/latest/public/*.xlsx"))
     assert leaks(office) == leaks(server.home) == set()
-    # CmdStanPy puts each chain's random starting values in a folder of its own, where a kill
-    # can leave them. They were searched for marks with the rest.
-    assert [file for file in temporary_files(office) if not file.match("*_[1-4].json")] == []
+    assert temporary_files(office) == []

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 import rattler
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from certeza import CertezaError
 from certeza.mcmc import toolchain
+from certeza.mcmc.compiler import HEADER_BYTES, PROGRAM_BYTES, share_out
 
 WARM = """
 import sys
@@ -17,12 +20,13 @@ from certeza.mcmc.toolchain import executables
 executables(["binomial"])
 print(*{"rattler", "cmdstanpy", "filelock"} & sys.modules.keys())
 """
+RULES = "%.hpp: %.stan\n\tcp $< $@\n%: %.hpp\n\tcat $(@D)/*.stan > $@\n"
 
 
 def fake_cmdstan(home, version):
     (home / "bin").mkdir(parents=True)
     (home / "bin" / "stanc").touch()
-    (home / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n%: %.stan\n\tcp $< $@\n")
+    (home / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n{RULES}")
     return home
 
 
@@ -67,6 +71,17 @@ def test_a_changed_source_or_cmdstan_is_built_anew(bare, monkeypatch):
         built.add(executable)
     assert len(built) == 3
     assert toolchain.source_hashes(["model"]) == {"model": hashlib.sha256(b"b").hexdigest()}
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 12), st.integers(1, 32), st.integers(2, 64))
+def test_each_program_is_built_once_within_the_cores_and_memory(programs, cores, gigabytes):
+    names = [f"p{at}" for at in range(programs)]
+    jobs, groups = share_out(names, cores, gigabytes * 2**30)
+    assert sorted(name for group in groups for name in group) == sorted(names)
+    assert all(groups)
+    assert jobs <= cores
+    assert jobs * (HEADER_BYTES + PROGRAM_BYTES * max(map(len, groups))) <= gigabytes * 2**30
 
 
 def test_a_failed_compile_leaves_no_executable(bare, monkeypatch):

@@ -15,6 +15,6 @@ def test_a_broken_executable_is_built_again(tmp_path, monkeypatch):
         for target in targets:
             target.symlink_to(real)
 
-    monkeypatch.setattr(toolchain, "_compile", build)
+    monkeypatch.setattr(toolchain, "compile_programs", build)
     assert "Stan program binomial: built, and starts" in examine()
     assert broken.resolve() == real

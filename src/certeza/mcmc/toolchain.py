@@ -12,18 +12,13 @@ from pathlib import Path
 
 from certeza.cache import cache_folder
 from certeza.errors import CertezaError
-from certeza.mcmc.machine import cores, free_memory
-from certeza.tether import tethered
+from certeza.mcmc.compiler import MAKE_OPTIONS, compile_programs
 
 log = logging.getLogger("certeza")
 
 OLDEST_CMDSTAN = (2, 37)
 INSTALLED_CMDSTAN = "2.39.0"
 SOURCES = Path(str(files("certeza.stan")))
-COMPILER_BYTES = 2 * 2**30
-# From this many programs for each core, it pays to precompile the headers that they share.
-PROGRAMS_PER_CORE = 3
-MAKE_OPTIONS = ["STANCFLAGS=--O1"]
 
 
 def all_programs() -> list[str]:
@@ -57,7 +52,9 @@ def executables(programs: Iterable[str]) -> dict[str, Path]:
         paths[program] = cache_folder() / "executables" / key / program
     if not all(path.exists() for path in paths.values()):
         with _locked("compile"):
-            _compile(home, [path for path in paths.values() if not path.exists()])
+            # Another process may have made them while this one waited.
+            if missing := {path: source(path.name) for path in paths.values() if not path.exists()}:
+                compile_programs(home, missing)
     return paths
 
 
@@ -138,69 +135,3 @@ def _install(prefix: Path) -> None:
             "conda-forge, or CMDSTAN to the folder of CmdStan 2.37 or later."
         ) from None
     shutil.rmtree(downloads)
-
-
-def _compile(home: Path, targets: list[Path]) -> None:
-    """Build in a folder apart, so that an executable appears whole or not at all."""
-    if not targets:
-        return
-    names = [target.name for target in targets]
-    log.info("Compiling the Stan programs, once: %s", ", ".join(names))
-    build = cache_folder() / "build"
-    shutil.rmtree(build, ignore_errors=True)
-    build.mkdir()
-    for name in names:
-        (build / f"{name}.stan").write_bytes(source(name))
-    # An empty STAN_TARGETS skips a scan of every header, which only serves to rebuild in place.
-    make = ["make", f"-j{_jobs()}", "STAN_TARGETS=", *MAKE_OPTIONS, *_shared_header(build, names)]
-    make += [str(build / name) for name in names]
-    command = ["bash", "-c", f'{activation(home)}\nexec "$@"', "bash", *make]
-    environment = os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""}
-    transcript = cache_folder() / "compile.log"
-    with (
-        transcript.open("w") as output,
-        tethered(command, cwd=home, env=environment, stdout=output, stderr=output) as process,
-    ):
-        if process.wait():
-            raise CertezaError(
-                f"The Stan programs did not compile; {transcript} says why. Check that there is "
-                "disk space and 2 GB of memory to spare, and run again."
-            )
-    for target in targets:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        (build / target.name).replace(target)
-    shutil.rmtree(build)
-
-
-def _shared_header(build: Path, names: list[str]) -> list[str]:
-    """Make's arguments for precompiling Stan's headers, where that saves time.
-
-    It takes longer than a program does, and then halves the time of each. CmdStan's own setting
-    would keep a gigabyte in its folder, and leave the other cores idle meanwhile.
-    """
-    if len(names) < PROGRAMS_PER_CORE * cores() or shutil.disk_usage(build).free < 3 * 2**30:
-        return []
-    header, rules = build / "header.hpp", build / "header.mk"
-    header.write_text("#include <stan/model/model_header.hpp>\n")
-    later = " ".join(f"{build / name}.o" for name in names[cores() - 1 :])
-    rules.write_text(
-        f"{header}.gch: ; $(COMPILE.cpp) $(CXXFLAGS_PROGRAM) -x c++-header -o $@ {header}\n"
-        f"{later}: {header}.gch\n"
-        f"{later}: CXXFLAGS_PROGRAM += $(if $(filter %.o,$@),-include {header})\n"
-    )
-    return ["-f", "makefile", "-f", str(rules), f"{header}.gch"]
-
-
-def _jobs() -> int:
-    """One more than the cores, so that an odd program leaves none idle, if memory allows."""
-    return max(1, min(free_memory() // COMPILER_BYTES, cores() + 1))
-
-
-def activation(home: Path) -> str:
-    """The shell lines that put a conda environment's compiler to use, if CmdStan is in one."""
-    prefix = home.parent.parent
-    if not (prefix / "conda-meta").is_dir():
-        return ""
-    from rattler.shell import ActivationVariables, activate
-
-    return activate(prefix, ActivationVariables()).script

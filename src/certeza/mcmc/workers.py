@@ -17,12 +17,15 @@ from contextvars import ContextVar
 from importlib import import_module
 from multiprocessing import current_process
 from operator import call
+from pathlib import Path
+from tempfile import gettempdir
 from threading import Thread
 from typing import TypeVar
 
 from certeza.errors import CertezaError
 from certeza.imports import as_if_absent
 from certeza.mcmc.machine import cores, free_memory
+from certeza.workspace import workspace
 
 T = TypeVar("T")
 
@@ -146,13 +149,16 @@ def _processes(count: int, modules: Sequence[str] = FOR_FITS) -> Iterator[Execut
     # The standard library's pool would run the user's script again in each process.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        count, initializer=_prepare, initargs=(os.getpid(), modules), env=ENVIRONMENT
-    )
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    # Workers are killed at the end, and would leave CmdStanPy's temporary folder behind.
+    with workspace(Path(gettempdir())) as temporary:
+        environment = ENVIRONMENT | {"TMPDIR": str(temporary)}
+        pool = ProcessPoolExecutor(
+            count, initializer=_prepare, initargs=(os.getpid(), modules), env=environment
+        )
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
 @contextmanager

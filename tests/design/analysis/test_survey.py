@@ -39,6 +39,21 @@ def test_every_answer_has_the_estimates_columns_and_a_label():
         )
 
 
+@pytest.mark.parametrize("safeguarded", [False, True])
+@pytest.mark.parametrize("scale", [1.0, 1 / FRAME["w"].mean()])
+def test_a_tables_cells_equal_the_proportions_asked_for_singly(safeguarded, scale):
+    frame = FRAME.with_columns(pl.col("w") * scale * (pl.int_range(pl.len()) % 11 > 0))
+    survey, where = Survey(frame, **CLUSTERED, safeguarded=safeguarded), "region > 1"
+    table = survey.table("sex", "status", where=where)
+    singly = pl.concat(
+        survey.proportion("sex = {} and status = {}".format(*code.split(":")), where=known)
+        for code in table["code"]
+        for known in [f"{where} and sex is not null and status is not null"]
+    )
+    figures = singly.drop("domain", "code", "label", "indicator")
+    assert_frame_equal(table[figures.columns], figures, rel_tol=1e-10)
+
+
 def test_the_pipeline_gives_the_same_figures(tmp_path):
     table = direct(configure(FRAME, tmp_path, **TOPICS)).filter(domain="region")
     columns = ["code", "estimate", "se", "lower", "upper", "n", "df", "deff", "cases"]

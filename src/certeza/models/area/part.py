@@ -24,6 +24,8 @@ from certeza.results.area_tables import LARGE_FACTOR
 from certeza.results.fits import Fits
 
 METHOD = "small_area"
+# With log σ known this well, the posterior has no neck that calls for short steps.
+WELL_KNOWN_SIGMA = 0.1
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class AreaPart(Part[AreaPosterior]):
         return self.model.data()
 
     def tuning(self, warmup: int) -> Tuning:
-        return Tuning(warmup, acceptance=0.9, adapt_metric=False)
+        is_near_normal = not self.rough.patterns and self.rough.spread[0] < WELL_KNOWN_SIGMA
+        return Tuning(warmup, acceptance=0.8 if is_near_normal else 0.9, adapt_metric=False)
 
     def derive(
         self, output: Mapping[str, Floats], earlier: AreaPosterior | None, random: Generator
