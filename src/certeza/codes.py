@@ -86,7 +86,7 @@ def rank_numbers(cells: pl.Series) -> tuple[np.ndarray, Integers]:
     """The distinct numbers in rising order, and each cell's position or -1."""
     if cells.has_nulls() or (cells.dtype.is_float() and cells.is_nan().any()):
         known = cells.is_not_nan().fill_null(False)
-        position = np.full(len(cells), -1, dtype=np.int32)
+        position: Integers = np.full(len(cells), -1, dtype=np.int32)
         distinct, position[known.to_numpy()] = rank_numbers(cells.filter(known))
         return distinct, position
     values = cells.to_numpy()

@@ -42,6 +42,8 @@ log = logging.getLogger("certeza")
 
 # More would only wait for the interpreter, each with a round's memory.
 MOST_THREADS = 3
+# On smaller rounds, threads lose more in handing the interpreter over than they gain.
+LEAST_ROWS_FOR_THREADS = 50_000
 
 # Runs one named step. Flows pass one that makes it a Prefect task.
 StepRunner = Callable[[str, Callable[[], Any]], Any]
@@ -154,15 +156,15 @@ def _direct(intakes: list[Intake], config: Config) -> tuple[list[pl.DataFrame], 
         partial(direct_estimates, one.prepared, config) for one in rounds
     ]
     if len(rounds) == 1:
-        return _side_by_side(work), Fits()
-    *directs, between = _side_by_side([*work, partial(direct_changes, rounds, config)])
+        return _side_by_side(work, intakes), Fits()
+    *directs, between = _side_by_side([*work, partial(direct_changes, rounds, config)], intakes)
     return directs, Fits(between)
 
 
-def _side_by_side(work: list[Callable[[], Any]]) -> list[Any]:
+def _side_by_side(work: list[Callable[[], Any]], intakes: list[Intake]) -> list[Any]:
     """NumPy and Polars let threads share the cores. The last work, the longest, starts first."""
-    if len(work) == 1:
-        return [work[0]()]
+    if len(work) == 1 or intakes[0].round.prepared.survey.frame.height < LEAST_ROWS_FOR_THREADS:
+        return list(map(call, work))
     pool = ThreadPoolExecutor(min(cores(), MOST_THREADS))
     try:
         return list(pool.map(call, work[::-1]))[::-1]
@@ -193,7 +195,8 @@ def _plan(
             plan = Plan.join([plan, plan_areas(prepared, each.areas, config)])
         return plan
 
-    plans = _side_by_side([partial(of_round, *each) for each in zip(intakes, directs, strict=True)])
+    pending = zip(intakes, directs, strict=True)
+    plans = _side_by_side([partial(of_round, *each) for each in pending], intakes)
     if not (config.periods and config.periods.borrow and config.small_area):
         return Plans(plans, [])
     from certeza.models.time.plan import RoundPlan, plan_over_time

@@ -39,8 +39,8 @@ def test_the_checks_equal_arvizs_own(draws):
     assert found["ess_bulk"] == pytest.approx(array_stats.ess(stacked))
     tail = array_stats.ess(stacked, method="tail", prob=(0.05, 0.95))
     assert found["ess_tail"] == pytest.approx(tail)
-    summary = summarise(stacked, found)
-    assert summary["mcse"] == pytest.approx(array_stats.mcse(stacked))
+    summary = summarise(stacked)
+    assert found["mcse"] * summary["sd"] == pytest.approx(array_stats.mcse(stacked))
     expected = array_stats.autocov(stacked).mean(axis=1)[:, :21]
     assert summary["autocorrelation"] == pytest.approx(expected / expected[:, :1])
     health = sampler_health(dict.fromkeys(["energy__", "divergent__", "treedepth__"], stacked))

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import tempfile
 from contextlib import nullcontext
 from functools import partial
 
@@ -93,14 +94,32 @@ def test_what_goes_to_a_cluster_holds_no_rows(plan, tmp_path):
     assert (np.array(sizes(longer)) <= 1.01 * np.array(sizes(plan))).all()
 
 
+def test_workers_leave_no_temporary_folder(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with workers.started_early():
+        fit()
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_first_queue_starts_before_the_second_is_read(monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 1)
+    started = []
+    short = [partial(started.append, at) for at in range(50)]
+    with workers.on_this_machine([partial(started.append, "long")], short) as (_, of_short):
+        list(of_short)
+    assert "long" in started[:10]
+
+
 def test_a_process_that_dies_is_reported(monkeypatch):
     monkeypatch.setattr(workers, "cores", lambda: 2)
     with workers.started_early():
-        with workers.on_this_machine([os.getpid]) as results:
+        with workers.on_this_machine([os.getpid]) as [results]:
             [worker] = results
         assert worker != os.getpid()
         with (
             pytest.raises(CertezaError, match="memory to spare"),
-            workers.on_this_machine([partial(os.kill, worker, signal.SIGKILL)]) as results,
+            workers.on_this_machine([partial(os.kill, worker, signal.SIGKILL)]) as [results],
         ):
             list(results)

@@ -1,8 +1,11 @@
+import pytest
+
 from certeza.report import render
 
 
-def test_pages_written_by_several_processes_are_the_same(demo_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(render, "_shares", lambda _: 2)
+@pytest.mark.parametrize("helpers", [1, 3])
+def test_pages_written_by_several_processes_are_the_same(demo_run, tmp_path, monkeypatch, helpers):
+    monkeypatch.setattr(render, "_helpers", lambda _: helpers)
     render.render(demo_run, tmp_path)
     pages = sorted(page.relative_to(tmp_path) for page in tmp_path.rglob("*.html"))
     assert pages == sorted(

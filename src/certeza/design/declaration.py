@@ -161,7 +161,8 @@ class _Columns:
             empty = numbers < 0, "an empty design id", "Every row needs one; fill it in."
             for broken, fault, remedy in (empty, (_lost_digits(ids), *LOST_DIGITS)):
                 if broken.any():
-                    self.refuse([name], _Runs(starts, broken, outer.rows).of_rows(), fault, remedy)
+                    of_rows = np.repeat(broken, run_lengths(starts, outer.rows))
+                    self.refuse([name], of_rows, fault, remedy)
             outer = outer.split(starts, numbers + 1)
         return outer
 

@@ -86,7 +86,8 @@ class Design:
             return self, group
         row, psu, group = number_pairs(self.psu, group, self.psus, groups)
         weights, *merged = (
-            np.bincount(row, each) for each in (self.weights, self.weights > 0, self.weights**2)
+            np.bincount(row, each).astype(float)
+            for each in (self.weights, self.weights > 0, self.weights**2)
         )
         unnamed = replace(self, household=None, ids=None)
         return replace(unnamed, weights=weights, psu=psu, merged=Merged(*merged)), group

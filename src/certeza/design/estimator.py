@@ -1,14 +1,13 @@
 """One indicator over one breakdown: its estimate, error and interval."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from certeza.arrays import Flags, Floats, Integers
 from certeza.design import inequality, quantiles, statistics
-from certeza.design.design import Design
 from certeza.design.domains import Breakdown, Role
 from certeza.design.indicators import Indicator
 from certeza.design.intervals import korn_graubard, t_interval, t_quantile
@@ -50,20 +49,13 @@ class Estimate:
     varies: Flags
 
 
-class Sample(NamedTuple):
-    """All that estimation needs of a survey."""
-
-    frame: pl.DataFrame
-    design: Design
-
-
 class Estimator:
     """Shares the work that one step's estimates have in common. It ends with that step.
 
     Its memory is bounded: it keeps the work of the nation and of the last breakdown.
     """
 
-    def __init__(self, survey: "Survey | Sample") -> None:
+    def __init__(self, survey: "Survey") -> None:
         self.frame, self.design = survey.frame, survey.design
         self.nation = Breakdown.nation(self.frame.height)
         self._subsamples: dict[tuple[Breakdown, str | None, bytes], Subsample] = {}

@@ -13,8 +13,6 @@ from certeza.arrays import Floats
 from certeza.mcmc.sampling import MAX_TREE_DEPTH
 from certeza.mcmc.summaries import sorted_quantiles
 
-# Quantities ranked together: few enough to stay in the processor's cache.
-AT_ONCE = 12
 # ArviZ makes many small calls, which threads take longer to interleave than to run in turn.
 ONE_AT_A_TIME = Lock()
 # For each check: its threshold, whether that is an upper limit, and the verdict beyond it.
@@ -29,19 +27,13 @@ LIMITS = {
 }
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def convergence(draws: Floats) -> dict[str, Floats]:
     """R-hat, bulk and tail ESS, and the mean's Monte Carlo error over the sd.
 
     `draws` is (quantities, chain, draw). The results equal ArviZ's defaults. The chains are split
     and ranked here, once for all four checks, which makes them three times faster.
     """
-    with ONE_AT_A_TIME:
-        parts = [_convergence(draws[at : at + AT_ONCE]) for at in range(0, len(draws), AT_ONCE)]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _convergence(draws: Floats) -> dict[str, Floats]:
     half = draws.shape[2] // 2
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
     bulk, ordered = _normal_scores(halves)
@@ -52,12 +44,13 @@ def _convergence(draws: Floats) -> dict[str, Floats]:
     low, high = sorted_quantiles(ordered, [0.05, 0.95])[..., None, None]
     ess = partial(_arviz().ess, method="identity")
     r_hat = partial(_arviz().rhat, method="identity")
-    results = {
-        "r_hat": np.maximum(r_hat(bulk), r_hat(folded)),
-        "ess_bulk": ess(bulk),
-        "ess_tail": np.minimum(ess(halves <= low), ess(halves <= high)),
-        "mcse": ess(halves) ** -0.5,
-    }
+    with ONE_AT_A_TIME:
+        results = {
+            "r_hat": np.maximum(r_hat(bulk), r_hat(folded)),
+            "ess_bulk": ess(bulk),
+            "ess_tail": np.minimum(ess(halves <= low), ess(halves <= high)),
+            "mcse": ess(halves) ** -0.5,
+        }
     finite = np.isfinite(draws).all(axis=(1, 2))
     return {name: np.where(finite, values, np.nan) for name, values in results.items()}
 

@@ -1,6 +1,6 @@
 """Draws reduced to what tables and charts show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,17 +15,15 @@ SMOOTHING = 1.3
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def summarise(draws: Floats, convergence: Mapping[str, Floats]) -> dict[str, Floats]:
+def summarise(draws: Floats) -> dict[str, Floats]:
     """For (quantities, chain, draw). The first axis of each result runs over the quantities."""
     flat = draws.reshape(len(draws), -1)
     mean, sd = flat.mean(axis=1), flat.std(axis=1, ddof=1)
     start, *quantiles, stop = sorted_quantiles(np.sort(flat), [0.001, *QUANTILES.values(), 0.999])
     return {
         "mean": mean,
-        "mcse": convergence["mcse"] * sd,
         "sd": sd,
         **dict(zip(QUANTILES, quantiles, strict=True)),
-        **{name: convergence[name] for name in ("ess_bulk", "ess_tail", "r_hat")},
         "start": start,
         "stop": stop,
         "density": _densities(draws, start, stop),

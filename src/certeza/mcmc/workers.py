@@ -15,6 +15,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
+from itertools import accumulate, pairwise
 from multiprocessing import current_process
 from operator import call
 from pathlib import Path
@@ -31,7 +32,7 @@ T = TypeVar("T")
 
 # From this many tasks on, it pays to start a process for every core.
 MANY_TASKS = 40
-# The usual job has six tasks, one for each model.
+# The usual job has six models.
 MOST_STARTED_EARLY = 6
 # A process's libraries, a block's draws and its chains.
 PROCESS_BYTES = 400 * 2**20
@@ -72,24 +73,30 @@ def started_early(wanted: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def on_this_machine(tasks: Sequence[Callable[[], T]]) -> Iterator[Iterator[T]]:
-    """The tasks' results, in order. A task and its result must be fit to pickle."""
-    early = _early.get()
+def on_this_machine(*queues: Sequence[Callable[[], T]]) -> Iterator[list[Iterator[T]]]:
+    """Each queue's results, in order. A task and its result must be fit to pickle.
+
+    The first queue starts first, so long tasks that are put there leave no core idle at the end.
+    """
+    early, tasks = _early.get(), [task for queue in queues for task in queue]
     if len(tasks) >= MANY_TASKS and _may_start_processes():
         if early:
             early[0].shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
             _early.set(None)
         count = max(1, room_for(len(tasks), PROCESS_BYTES))
         with _processes(count) as pool, _explained():
-            yield in_order(pool.submit, tasks, count)
+            yield [in_order(pool.submit, queue, count) for queue in queues]
     elif early:
         pool, count = early
         with _explained():
             shares = [pool.submit(_in_threads, tasks[at::count]) for at in range(count)]
-            yield (shares[at % count].result()[at // count] for at in range(len(tasks)))
+            yield [
+                (shares[at % count].result()[at // count] for at in range(start, stop))
+                for start, stop in pairwise(accumulate(map(len, queues), initial=0))
+            ]
     else:
         with _threads() as pool:
-            yield in_order(pool.submit, tasks, cores())
+            yield [in_order(pool.submit, queue, cores()) for queue in queues]
 
 
 @contextmanager

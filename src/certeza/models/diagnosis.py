@@ -1,6 +1,6 @@
 """A posterior's convergence checks and summaries, as rows of the stored tables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,11 @@ from certeza.mcmc.summaries import summarise
 from certeza.models.model import Draws, Posterior
 from certeza.results.columns import curves
 
-# Quantities diagnosed at a time, which bounds the memory used.
-AT_ONCE = 120
+# Quantities measured at a time: few enough to stay in the processor's cache.
+AT_ONCE = 12
+
+# A figure and its domain's position, or a parameter and None.
+Quantity = tuple[str, int | None]
 
 
 @dataclass(frozen=True)
@@ -35,19 +38,14 @@ def diagnose(
     names = pl.Series(list(posterior.parameters), dtype=pl.String)
     of_parameters = domains.clear(len(names)).with_columns(indicator=names)
     labels = pl.concat([of_parameters, figure_labels(posterior.figures, domains)])
-    quantities = [*posterior.parameters.values()]
-    for draws in posterior.figures.values():
-        quantities += [draws[at] for at in _with_draws(draws)]
-    checked, summarised = [], []
-    for start in range(0, len(quantities), AT_ONCE):
-        draws = np.array(quantities[start : start + AT_ONCE], dtype=float)
-        checked.append(convergence(draws))
-        summarised.append(summarise(draws, checked[-1]))
-    columns = {
-        name: values if values.ndim == 1 else curves(values)
-        for name, values in _joined(summarised).items()
-    }
-    checks = pl.concat([judge(labels.clear(1), health), judge(labels, _joined(checked))])
+    quantities: dict[Quantity, Floats] = {(k, None): v for k, v in posterior.parameters.items()}
+    for name, draws in posterior.figures.items():
+        quantities |= {(name, at): draws[at] for at in _with_draws(draws).tolist()}
+    checked = _convergence(quantities, posterior.transforms)
+    summary = _in_batches(summarise, list(quantities.values()))
+    summary |= checked | {"mcse": checked["mcse"] * summary["sd"]}
+    columns = {name: each if each.ndim == 1 else curves(each) for name, each in summary.items()}
+    checks = pl.concat([judge(labels.clear(1), health), judge(labels, checked)])
     return Diagnosis(checks, labels.hstack(pl.DataFrame(columns)))
 
 
@@ -64,5 +62,23 @@ def _with_draws(draws: Floats) -> np.ndarray:
     return np.flatnonzero(~np.isnan(draws[:, 0, 0]))
 
 
-def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
+def _convergence(
+    quantities: Mapping[Quantity, Floats], transforms: Mapping[str, str]
+) -> dict[str, Floats]:
+    sources = [
+        source if (source := (transforms.get(name, name), at)) in quantities else (name, at)
+        for name, at in quantities
+    ]
+    place = {source: at for at, source in enumerate(dict.fromkeys(sources))}
+    checked = _in_batches(convergence, [quantities[source] for source in place])
+    return {name: values[[place[each] for each in sources]] for name, values in checked.items()}
+
+
+def _in_batches(
+    measure: Callable[[Floats], dict[str, Floats]], quantities: Sequence[Floats]
+) -> dict[str, Floats]:
+    parts = [
+        measure(np.array(quantities[start : start + AT_ONCE], dtype=float))
+        for start in range(0, len(quantities), AT_ONCE)
+    ]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -30,6 +30,9 @@ class Posterior:
     figures: Draws
     # What belongs to no domain, such as a regression coefficient, each (chain, draw).
     parameters: Draws = field(default_factory=dict, kw_only=True)
+    # For a figure that only rises or only falls with another, that other. Their draws have the
+    # same ranks, so they are checked once.
+    transforms: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
 
 P = TypeVar("P", bound=Posterior)

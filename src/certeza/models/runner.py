@@ -52,25 +52,26 @@ def fit_plans(
         {part.program for model in models for block in model.blocks for part in block.parts}
     )
 
-    def is_sent(model: Model) -> bool:
-        return bool(dask) and model.portable
-
-    def tasks(sent: bool) -> list[partial[BlockFit]]:
+    def tasks(portable: bool) -> list[partial[BlockFit]]:
         return [
             partial(fit_block, model.name, model.method, block, sampler=sampler)
             for model in models
             for block in model.blocks
-            if is_sent(model) == sent
+            if model.portable == portable
         ]
 
-    here = [partial(task, programs=programs, scratch=scratch) for task in tasks(sent=False)]
-    count = sum(len(model.blocks) for model in models)
+    def here(work: list[partial[BlockFit]]) -> list[partial[BlockFit]]:
+        return [partial(task, programs=programs, scratch=scratch) for task in work]
+
+    # The models that stay here pool all areas in one block, and so take longest.
+    pooled, portable = tasks(portable=False), tasks(portable=True)
+    count = len(pooled) + len(portable)
     with (
-        on_cluster(dask, tasks(sent=True), list(programs)) as from_cluster,
-        on_this_machine(here) as from_here,
+        on_cluster(dask, portable, list(programs)) as from_cluster,
+        on_this_machine(here(pooled), [] if dask else here(portable)) as (of_pooled, of_portable),
     ):
         in_turn = (
-            next(from_cluster if is_sent(model) else from_here)
+            next(of_pooled if not model.portable else from_cluster if dask else of_portable)
             for model in models
             for _ in model.blocks
         )

@@ -2,7 +2,10 @@
 
 from contextlib import nullcontext
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 from certeza.mcmc.machine import cores
 from certeza.mcmc.workers import PROCESS_BYTES, meanwhile, room_for
@@ -15,21 +18,25 @@ from certeza.results.run import Run
 REGIONS_PER_PROCESS = 400
 # Each process holds all of the run's tables.
 BYTES_PER_REGION = 200_000
+# The time that `public/` takes, over that of the technical report.
+PUBLIC_WORK = 0.45
 
 
 def render(run: Run, folder: Path) -> None:
     """Write the technical report and, if the run passed its diagnostics, `public/`."""
-    public, shares = public_table(run), _shares(run)
+    public, helpers = public_table(run), _helpers(run)
     technical = partial(write_technical, run, folder, public)
-    tasks = [partial(technical, share, shares) for share in range(shares)]
-    with meanwhile(tasks) if tasks else nullcontext():
+    # This process writes `public/`, and then as many pages as let all end together.
+    given = min(1, helpers * (1 + PUBLIC_WORK) / (helpers + 1))
+    shares = pairwise(np.linspace(0, given, helpers + 1).tolist())
+    with meanwhile([partial(technical, each) for each in shares]) if helpers else nullcontext():
         if run.passed:
             write_public(run, folder / "public", public)
-    if not tasks:
-        technical()
+        if given < 1:
+            technical((given, 1))
 
 
-def _shares(run: Run) -> int:
+def _helpers(run: Run) -> int:
     """How many other processes it pays to give the technical report to."""
     regions = run.estimates.filter(domain=run.config.domains.region or "")["code"].n_unique()
     if regions < REGIONS_PER_PROCESS:

@@ -9,7 +9,7 @@ from scipy import special
 from certeza import limits
 from certeza.arrays import Floats
 from certeza.design.analysis import answers, arguments
-from certeza.design.estimator import Estimator, Sample
+from certeza.design.estimator import Estimator
 from certeza.design.indicators import Indicator
 from certeza.design.statistics import mean
 from certeza.design.variance import covariance, sampling_error
@@ -42,7 +42,7 @@ def crosstab(
     # Group 0 holds the rows that are in no cell.
     design, group = survey.design.merging(cells.index + 1, len(cells.domains) + 1)
     position = pl.Series("position", np.where(group > 0, group - 1, np.nan), nan_to_null=True)
-    estimator = Estimator(Sample(position.to_frame(), design))
+    estimator = Estimator(survey.with_design(design).with_frame(position.to_frame()))
     shares = [
         Indicator(code, "user", "proportion", "rate", pl.col("position") == at)
         for at, code in enumerate(cells.codes)

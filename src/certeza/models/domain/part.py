@@ -54,6 +54,11 @@ class DomainPart(Part[Posterior]):
         """Each indicator as a function of the factors' parameters, for what needs no draws."""
         return parameters
 
+    @property
+    def transforms(self) -> dict[str, str]:
+        """See `Posterior`."""
+        return {}
+
     def data(self) -> dict[str, Any]:
         data = {"N": self.domains.height, **self.statistics()}
         for name, guess in self.guesses().items():
@@ -69,7 +74,7 @@ class DomainPart(Part[Posterior]):
     def derive(
         self, output: Mapping[str, Floats], earlier: Posterior | None, random: Generator
     ) -> Posterior:
-        return Posterior(_emptied(self.figures(output), self.unfitted))
+        return Posterior(_emptied(self.figures(output), self.unfitted), transforms=self.transforms)
 
     def reported(self, posterior: Posterior, earlier: Posterior | None) -> Draws:
         return _emptied(posterior.figures, {k: rule != "" for k, rule in self.withheld.items()})

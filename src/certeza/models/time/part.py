@@ -65,7 +65,7 @@ class TimePart(Part[TimePosterior]):
         return self.rough.series.stan_data(self.rough.mode)
 
     def tuning(self, warmup: int) -> Tuning:
-        return self._first.tuning(warmup)
+        return Tuning(warmup, acceptance=0.9, adapt_metric=False)
 
     def derive(
         self, output: Mapping[str, Floats], earlier: TimePosterior | None, random: Generator

@@ -66,9 +66,9 @@ class Part(NamedTuple):
 
 
 def write_technical(
-    run: Run, folder: Path, public: pl.DataFrame | None = None, share: int = 0, shares: int = 1
+    run: Run, folder: Path, public: pl.DataFrame | None = None, share: tuple[float, float] = (0, 1)
 ) -> None:
-    """`public` is the run's public table, if it is at hand. Each `share` writes other pages."""
+    """`public` is the run's public table, if it is at hand. `share` is a range of the pages."""
     report = Report(run, public_table(run) if public is None else public)
     sections = [section(report) for section in SECTIONS]
     template = environment().get_template("technical/templates/page.html")
@@ -89,13 +89,14 @@ def write_technical(
         html = template.render(**shared, **context, page=page, parts=_parts(sections, page))
         file.write_text(html, encoding="utf-8")
 
-    if share == 0:
+    if share[0] == 0:
         _write_assets(folder / "assets")
         write(folder / "index.html", NATION, root="")
     if report.region:
         (folder / "regions").mkdir(exist_ok=True)
         links = [(label, file_link(code)) for code, label in report.regions.items()]
-        for at, code in list(enumerate(report.regions))[share::shares]:
+        start, stop = (round(each * len(links)) for each in share)
+        for at, code in list(enumerate(report.regions))[start:stop]:
             write(
                 folder / "regions" / file_name(code),
                 (report.region, code),

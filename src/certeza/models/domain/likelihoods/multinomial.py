@@ -103,6 +103,10 @@ class LabourPart(MultinomialPart):
     def indicators(self, parameters: Draws) -> Draws:
         return labour_shares(*(parameters[factor.name] for factor in self.factors)) | parameters
 
+    @property
+    def transforms(self) -> dict[str, str]:
+        return {"inactive_share": "participation_rate"}
+
 
 def labour(inputs: Inputs, name: str, method: str) -> LabourPart:
     (weak_employment, weak_participation), joint = _dirichlet(inputs, "labour", 3)

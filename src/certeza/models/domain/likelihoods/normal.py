@@ -157,6 +157,10 @@ class NormalPart(DomainPart):
         [factor] = self.factors
         return parameters | {factor.sd_name: np.sqrt(parameters[factor.variance_name])}
 
+    @property
+    def transforms(self) -> dict[str, str]:
+        return {factor.sd_name: factor.variance_name for factor in self.factors}
+
 
 def _log_mass(probability: Floats) -> Floats:
     return np.log(np.maximum(probability, np.finfo(float).tiny))
