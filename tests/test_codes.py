@@ -43,6 +43,20 @@ def test_natural_order():
     assert index.tolist() == [4, 1, -1, 3, 0, 2, 3]
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_blank_text_is_no_code(dtype):
+    codes, index = number_codes(pl.Series(["b", "", "a", " ", None], dtype=dtype))
+    assert (codes.to_list(), index.tolist()) == (["a", "b"], [1, -1, 0, -1, -1])
+    assert number_codes(pl.Series([""], dtype=dtype))[1].tolist() == [-1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt64, pl.Int128, pl.Float16, pl.Float32])
+def test_every_type_of_number_gives_the_same_codes(dtype):
+    codes, index = number_codes(pl.Series([10, None, 9, 10], dtype=dtype))
+    assert (codes.to_list(), index.tolist()) == (["9", "10"], [1, -1, 0, 1])
+
+
 def test_a_long_code_is_found_among_single_precision_floats():
     cells = pl.Series([99999999999, 5], dtype=pl.Float32)
     assert is_among(cells, [99999999999]).to_list() == [True, False]

@@ -14,6 +14,11 @@ FEWEST_IDS = 8
 FEWEST_AMOUNTS = 21
 # A code that fewer households have is rare.
 FEW_HOUSEHOLDS = 3
+# The types that are ranked as NumPy arrays. Any other, such as Int128, is ranked as text.
+NUMPY_NUMBERS = (
+    *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
+    *(pl.Float32, pl.Float64),
+)
 
 
 def code_text(code: Code) -> str:
@@ -62,12 +67,14 @@ def is_among(cells: pl.Series, codes: Iterable[Code]) -> pl.Series:
 
 def number_codes(cells: pl.Series) -> tuple[pl.Series, Integers]:
     """The distinct codes in natural order ("R2" before "R10"), and each cell's position or -1."""
-    if cells.dtype.is_integer() or cells.dtype.is_float():
+    if cells.dtype in NUMPY_NUMBERS:
         numbers, ranks = rank_numbers(cells)
         return as_codes(pl.Series("code", numbers)), ranks
     distinct = cells.drop_nulls().unique()
     code = pl.col("code")
-    table = pl.DataFrame({"cell": distinct, "code": as_codes(distinct)}).sort(
+    # Blank text is no code.
+    table = pl.DataFrame({"cell": distinct, "code": as_codes(distinct)}).drop_nulls()
+    table = table.sort(
         code.cast(pl.Float64, strict=False),
         code.str.extract(r"^(\D*)").str.to_lowercase().str.normalize("NFKD"),
         code.str.extract(r"(\d+)").cast(pl.Float64, strict=False),

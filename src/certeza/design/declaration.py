@@ -9,7 +9,7 @@ import polars as pl
 
 from certeza import limits
 from certeza.arrays import Flags, Floats, Integers, run_lengths, run_starts
-from certeza.codes import number_codes, rank_numbers
+from certeza.codes import NUMPY_NUMBERS, number_codes, rank_numbers
 from certeza.config.survey import Design as Settings
 from certeza.config.survey import Replicates, as_list
 from certeza.design.design import Design
@@ -153,7 +153,7 @@ class _Columns:
         """Number the units that these ids mark out inside the outer ones."""
         for name in names:
             cells = self.frame[name]
-            is_plain = cells.dtype.is_integer() or cells.dtype.is_float()
+            is_plain = cells.dtype in NUMPY_NUMBERS
             alike = cells if is_plain and not cells.has_nulls() else cells.rle_id()
             starts = run_starts(alike.to_numpy(), known=outer.starts)
             ids = cells[starts]

@@ -217,7 +217,7 @@ class _Sides:
     ) -> tuple[list[Term], list[dict[str, Any]]]:
         own, weights = self.estimator.frame[PREFIX + name], self.estimator.design.weights
         counts = dict(own.filter(weights > 0).value_counts().iter_rows())
-        keys = [*number_codes(pl.Series([*counts, *people]))[0].drop_nulls(), ""]
+        keys = [*number_codes(pl.Series([*counts, *people]))[0], ""]
         rows = list(
             self._shares(name, [k for k in keys if k in counts or k in people], counts, people)
         )
