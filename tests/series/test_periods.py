@@ -141,6 +141,17 @@ def test_constant_prices_change_amounts_and_not_poverty(tmp_path):
         frames(configure(FRAME, BY_COLUMN | prices), FRAME)
 
 
+def test_the_price_index_is_read_with_its_stated_decimal_mark(tmp_path):
+    lines = [f"{code};10{at},125" for at, code in enumerate(QUARTERS)]
+    (tmp_path / "cpi.csv").write_text("\n".join(["period;index", *lines]))
+    prices = {"path": str(tmp_path / "cpi.csv"), "base": QUARTERS[0], "decimal": ","}
+    real, nominal = (
+        frames(configure(FRAME, BY_COLUMN | each), FRAME)[QUARTERS[1]]
+        for each in ({"prices": prices}, {})
+    )
+    np.testing.assert_allclose(real["income"], nominal["income"] * 100.125 / 101.125)
+
+
 def test_a_label_that_moves_is_refused_unless_it_is_a_break(tmp_path):
     for at, (_, rows) in enumerate(FRAME.group_by("quarter", maintain_order=True)):
         names = ["North", "South", "East"][:: -1 if at == 2 else 1]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from certeza.codes import as_codes
+from certeza.codes import as_codes, as_numbers
 from certeza.config.periods import Periods
 from certeza.design.periods import Period, read_period
 from certeza.errors import InputError
@@ -24,7 +24,8 @@ def deflators(settings: Periods, periods: Sequence[Period]) -> list[float | None
     table = read_table(
         prices.path, ["period", "index"], prices.encoding, prices.sheet, "periods.prices"
     )
-    codes, values = as_codes(table.frame["period"]).fill_null(""), table.numbers("index")
+    codes = as_codes(table.frame["period"]).fill_null("")
+    values = as_numbers(table.frame["index"], table.decimal, prices.decimal)
 
     def read(code: str) -> Period | None:
         if len(code) <= 3:
