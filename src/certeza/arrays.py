@@ -1,4 +1,4 @@
-"""Names for NumPy array types, whose shapes docstrings give; and runs of equal rows."""
+"""Names for NumPy array types, whose shapes docstrings give; and runs and groups of rows."""
 
 from typing import Any
 
@@ -26,3 +26,19 @@ def run_starts(*columns: np.ndarray, known: Integers | None = None) -> Integers:
 
 def run_lengths(starts: Integers, rows: int) -> Integers:
     return np.concatenate([starts[1:], [rows]]) - starts
+
+
+def group_sizes(index: Integers, groups: int) -> Integers:
+    """(groups,) the rows in each, from each row's group or -1."""
+    starts = run_starts(index)
+    if 4 * starts.size > index.size:
+        return np.bincount(np.add(index, 1, dtype=np.intp), minlength=groups + 1)[1:]
+    sizes = np.bincount(index[starts] + 1, run_lengths(starts, index.size), groups + 1)
+    return sizes[1:].astype(int)
+
+
+def a_row_of_each(group: Integers) -> Integers:
+    """(groups,) the position of one row in each, from each row's group."""
+    rows = np.zeros(group.max() + 1, dtype=np.intp)
+    rows[group] = np.arange(group.size)
+    return rows

@@ -1,4 +1,4 @@
-"""Finding what a user meant to type."""
+"""Parts of error messages: what a user meant to type, counts of rows and short lists."""
 
 import difflib
 import unicodedata
@@ -20,3 +20,10 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 def rows_text(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def first_few(texts: Iterable[str], most: int = 8) -> str:
+    """A list that names this many, and counts the rest."""
+    listed = list(texts)
+    more = len(listed) - most
+    return ", ".join(listed[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -4,10 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from certeza.config.base import ConfigPath, Section
+from certeza.config.base import Column, ConfigPath, Section
 
-Name = Annotated[str, Field(min_length=1)]
-Names = Annotated[list[Name], Field(min_length=1)]
+ColumnList = Annotated[list[Column], Field(min_length=1)]
 Method = Literal["raking", "linear", "logit"]
 # The sections of [design], in the order in which they apply.
 STEPS = ("nonresponse", "trimming", "calibration")
@@ -15,11 +14,11 @@ STEPS = ("nonresponse", "trimming", "calibration")
 
 class Nonresponse(Section):
     # A condition in SQL.
-    responded: Name
-    classes: Names | None = None
-    predictors: Names | None = None
+    responded: Column
+    classes: ColumnList | None = None
+    predictors: ColumnList | None = None
     # The predictors whose numbers are codes.
-    categorical: list[Name] = []
+    categorical: list[Column] = []
 
     @property
     def columns(self) -> list[str]:
@@ -49,7 +48,7 @@ class Trimming(Section):
 
 
 class Calibration(Section):
-    margins: list[Name | Names] = Field(min_length=1)
+    margins: list[Column | ColumnList] = Field(min_length=1)
     # Left out, the weights already meet the margins.
     totals: ConfigPath | None = None
     encoding: str | None = None

@@ -17,6 +17,7 @@ from certeza.design.domains import number_pairs
 from certeza.design.replicates import ReplicateWeights
 from certeza.errors import InputError
 from certeza.expressions import require_columns
+from certeza.suggestions import rows_text
 
 LOST_DIGITS = "an id that has lost digits", "Export the ids again, as text."
 
@@ -119,7 +120,7 @@ class _Columns:
         if count := np.count_nonzero(broken):
             faulty = np.compress(broken.reshape(len(broken), -1).any(axis=0), names)
             others = f", like {faulty.size - 1:,} more," if faulty.size > 1 else ""
-            rows = "1 row" if count == 1 else f"{count:,} rows"
+            rows = rows_text(int(count))
             self.problems.append(f'Column "{faulty[0]}"{others} has {fault} in {rows}. {remedy}')
 
     def numbers(self, names: Sequence[str], what: str, remedy: str) -> Floats:

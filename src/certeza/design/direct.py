@@ -19,6 +19,7 @@ from certeza.design.variance import SamplingError
 
 # Figures that would tell about a few respondents, and so are empty in every output.
 UNSTORED = ["few_rows", "one_value"]
+is_unstored = pl.col("rule").is_in(UNSTORED, nulls_equal=True)
 
 Columns = dict[str, Any]
 

@@ -59,11 +59,11 @@ def fit_glm(
     for step in range(MOST_STEPS):
         gram, score = np.zeros((x.shape[1],) * 2), np.zeros(x.shape[1])
         for at in range(0, y.size, CACHED_ROWS):
-            terms, values, shares = (each[at : at + CACHED_ROWS] for each in (x, y, weights))
+            terms, values, own_weights = (each[at : at + CACHED_ROWS] for each in (x, y, weights))
             # Only the first η, which comes from y, is not on the model's plane.
             is_first = step == 0 and start is None
             eta = link.start(values) if is_first else terms @ coefficients
-            mu, weighted = link.mean(eta), terms.T * shares
+            mu, weighted = link.mean(eta), terms.T * own_weights
             variance = link.variance(mu)
             score += weighted @ (values - mu + variance * eta if is_first else values - mu)
             weighted *= variance

@@ -73,5 +73,4 @@ KINDS: dict[Kind, Traits] = {
     "atkinson": Traits(inequality.atkinson, by_influence=True, lowest=0, highest=1),
 }
 SHARES = [kind for kind, traits in KINDS.items() if traits.is_share]
-OF_GROUPS = [kind for kind, traits in KINDS.items() if traits.is_of_group]
 BY_INFLUENCE = [kind for kind, traits in KINDS.items() if traits.by_influence]

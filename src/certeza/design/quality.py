@@ -56,15 +56,15 @@ def thresholds(settings: Quality) -> dict[str, float]:
     }
 
 
-def judge_direct(design: pl.DataFrame, settings: Quality) -> pl.DataFrame:
+def judge_direct(direct: pl.DataFrame, settings: Quality) -> pl.DataFrame:
     """Fill `rule` in the table of direct estimates."""
-    design = design.with_columns_seq(_first_broken(Measures(design), settings))
-    if design["rests_on"].equals(design["indicator"]):
-        return design
+    direct = direct.with_columns_seq(_first_broken(Measures(direct), settings))
+    if direct["rests_on"].equals(direct["indicator"]):
+        return direct
     rate = pl.col("rests_on")
     is_unreliable_rate = (pl.col("indicator") == rate) & (label == "unreliable")
     follows = is_unreliable_rate.any().over("domain", "code", rate) & (label != "unreliable")
-    return design.with_columns(
+    return direct.with_columns(
         rule=pl.when(follows, rule != FIXED).then(pl.lit("unreliable_rate")).otherwise(rule)
     )
 
@@ -89,13 +89,13 @@ def _first_broken(of: Measures, settings: Quality) -> pl.Series:
     # Rows drawn one by one with equal weights have a deff of 1 or less, and nothing is amiss. Nor
     # is anything where calibration has lowered it.
     is_simple = (of["psus"] == n) & (np.abs(of["row_concentration"] * n - 1) < 1e-9)
-    any_deff = excused | is_simple | of.flagged("calibrated")
+    deff_excused = excused | is_simple | of.flagged("calibrated")
     effective_size = np.where(np.isnan(deff), of["effective_size"], n / deff)
     effective_size = np.where(of.is_total | np.isnan(effective_size), n, effective_size)
     cv_breaks = np.greater_equal if settings.standard == "eclac_2020" else np.greater
     broken: dict[str, Callable[[float], Flags]] = {
         "rows": lambda limit: n < limit,
-        "deff": lambda limit: (deff < limit) & ~any_deff,
+        "deff": lambda limit: (deff < limit) & ~deff_excused,
         "effective_size": lambda limit: effective_size < limit,
         "df": lambda limit: (of["df"] < limit) & ~(excused & settings.excuse_df),
         "cv": lambda limit: cv_breaks(of.cv, limit),

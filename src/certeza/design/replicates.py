@@ -54,17 +54,18 @@ class ReplicateWeights:
         first, second = (ratio_or_zero(each, size) for each in projections)
         starts = run_starts(first := first.round(13))
         _, earliest, alike = np.unique(first[starts], return_index=True, return_inverse=True)
-        model = np.repeat(starts[earliest][alike], run_lengths(starts, size.size))
+        # Each row's example is the earliest row that is proportional to it.
+        example = np.repeat(starts[earliest][alike], run_lengths(starts, size.size))
         # Among many rows, two may agree in one direction by chance.
         rows = np.arange(size.size)
-        model = np.where(np.abs(second - second[model]) < 1e-12, model, rows)
-        examples = np.flatnonzero(model == rows)
-        pattern = (np.cumsum(model == rows) - 1)[model]
+        example = np.where(np.abs(second - second[example]) < 1e-12, example, rows)
+        examples = np.flatnonzero(example == rows)
+        pattern = (np.cumsum(example == rows) - 1)[example]
         factors = np.empty((examples.size, len(columns)))
         for start in range(0, examples.size, BLOCK):
             some = examples[start : start + BLOCK]
             factors[start : start + BLOCK] = np.array([column[some] for column in columns]).T
-        return cls(settings, scale * ratio_or_zero(size, size[model]), pattern, factors)
+        return cls(settings, scale * ratio_or_zero(size, size[example]), pattern, factors)
 
     @property
     def count(self) -> int:

@@ -26,10 +26,9 @@ from certeza.prepare.census_match import (
 )
 from certeza.prepare.neighbours import neighbour_pairs, touching
 from certeza.prepare.prepared import Prepared
-from certeza.suggestions import nearest
+from certeza.suggestions import first_few, nearest
 
 FEWEST_SAMPLED = 3
-CODES_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -290,5 +289,4 @@ def _rare_spellings(cells: pl.Series) -> Flags:
 
 
 def _named(codes: Sequence[str]) -> str:
-    more = f" and {len(codes) - CODES_NAMED:,} more" if len(codes) > CODES_NAMED else ""
-    return ", ".join(f'"{code[:40]}"' for code in codes[:CODES_NAMED]) + more
+    return first_few(f'"{code[:40]}"' for code in codes)

@@ -12,7 +12,7 @@ from certeza.design.domains import Breakdown
 from certeza.errors import InputError
 from certeza.prepare.predictors import predictor_names
 from certeza.prepare.prepared import Prepared
-from certeza.suggestions import nearest
+from certeza.suggestions import first_few, nearest
 
 MAP = "map.json"
 LOGOS = {"logo.png": "image/png", "logo.jpg": "image/jpeg", "logo.svg": "image/svg+xml"}
@@ -95,6 +95,4 @@ def _read_map(settings: Map, regions: Breakdown) -> bytes:
 
 
 def _listed(names: list[str]) -> str:
-    distinct = [f'"{name}"' for name in dict.fromkeys(names)]
-    more = len(distinct) - LISTED
-    return ", ".join(distinct[:LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few((f'"{name}"' for name in dict.fromkeys(names)), LISTED)

@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from certeza.codes import as_keys, code_text, disguise, is_among, number_codes
+from certeza.codes import as_keys, code_text, is_among, number_codes
 from certeza.config import Config
 from certeza.config.report import Labels
 from certeza.config.survey import Bands
 from certeza.design.design import Design
+from certeza.design.disguise import disguise
 from certeza.design.domains import Breakdown, Role, limit_domains
 from certeza.prepare.inspection import Inspection
 from certeza.prepare.population import Population

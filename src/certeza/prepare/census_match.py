@@ -1,7 +1,7 @@
 """A census set beside one round of the survey: their common terms, and where they disagree."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 
 from certeza import limits
-from certeza.arrays import Floats, Integers
+from certeza.arrays import Floats, Integers, group_sizes
 from certeza.codes import keys_of, number_codes
 from certeza.design.domains import Breakdown
 from certeza.design.estimator import Estimator
 from certeza.design.indicators import Indicator
 from certeza.errors import InputError
 from certeza.prepare.census import AREA, CODE, PEOPLE, Census
-from certeza.prepare.inspection import CODES_NAMED, FREQUENT
+from certeza.prepare.inspection import FREQUENT
 from certeza.prepare.predictors import PREFIX
 from certeza.prepare.prepared import Prepared
 from certeza.results.area_tables import AREA_TABLES
+from certeza.suggestions import first_few
 
 log = logging.getLogger("certeza")
 
@@ -94,7 +95,7 @@ def match_census(
     listed = pl.col(AREA).is_in(list(places))
     unlisted, cells = census.areas.filter(~listed), census.cells
     if (large := unlisted.filter(pl.col(PEOPLE) >= minimum_rows)).height:
-        named = _some(
+        named = first_few(
             f'"{code}" ({n:,.0f} people)' for code, n in large.select(CODE, PEOPLE).rows()
         )
         raise InputError(
@@ -129,10 +130,10 @@ def table_of_areas(census: Census, surveyed: Breakdown, minimum_rows: int) -> pl
 
 
 def _require_counted(census: Census, areas: Breakdown) -> None:
-    counted, rows = set(census.areas[AREA]), _rows(areas)
+    counted, rows = set(census.areas[AREA]), group_sizes(areas.index, len(areas.codes))
     absent = [at for at, key in enumerate(keys_of(areas.codes)) if key not in counted]
     if absent:
-        named = _some(f'"{areas.codes[at]}" ({rows[at]:,} rows in the survey)' for at in absent)
+        named = first_few(f'"{areas.codes[at]}" ({rows[at]:,} rows in the survey)' for at in absent)
         raise InputError(
             f"{census.name} has nobody in these areas: {named}. Give both files the same codes; "
             "an area that was split or merged since the census can be recoded with [derive]."
@@ -140,7 +141,8 @@ def _require_counted(census: Census, areas: Breakdown) -> None:
 
 
 def _unsampled(areas: Breakdown, people: Floats, strays: float) -> list[dict[str, Any]]:
-    counts = [(areas.codes[at], people[at]) for at in np.flatnonzero(_rows(areas) == 0)]
+    rows = group_sizes(areas.index, len(areas.codes))
+    counts = [(areas.codes[at], people[at]) for at in np.flatnonzero(rows == 0)]
     about = {"predictor": areas.name, "statistic": "area", "verdict": "census_only", "rows": 0}
     return [
         about | {"category": code, "people": float(count)}
@@ -149,20 +151,10 @@ def _unsampled(areas: Breakdown, people: Floats, strays: float) -> list[dict[str
     ]
 
 
-def _rows(areas: Breakdown) -> Integers:
-    return np.bincount(areas.index + 1, minlength=len(areas.codes) + 1)[1:]
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = len(listed) - CODES_NAMED
-    return ", ".join(listed[:CODES_NAMED]) + (f" and {more:,} more" if more > 0 else "")
-
-
 def warn_of_disagreement(comparison: pl.DataFrame) -> None:
     areas = comparison.filter(statistic="area")
     if counts := areas.drop_nulls("category").select("category", "people").rows():
-        named = _some(f'"{code}" ({people:,.0f} people)' for code, people in counts)
+        named = first_few(f'"{code}" ({people:,.0f} people)' for code, people in counts)
         log.info("Areas of the census with no sample: %s.", named)
     if strays := areas.filter(pl.col("category").is_null())["people"].sum():
         log.warning("People of the census left out, for a rare and unknown area code: %d.", strays)
@@ -224,7 +216,7 @@ class _Sides:
         for side in ("survey", "census"):
             alone = [row for row in rows if row["verdict"] == f"{side}_only"]
             if sum(row[side] for row in alone) > MOST_UNMATCHED:
-                named = _some(
+                named = first_few(
                     f'"{row.get("category") or row["statistic"]}" '
                     f"({row['rows'] or row['people']:,.0f})"
                     for row in alone

@@ -54,6 +54,10 @@ class Column:
             for name, cells in table.cells.to_dict().items()
         }
 
+    def at(self, rows: Integers | pl.Series) -> Self:
+        declared = None if self.declared is None else self.declared.gather(rows)
+        return replace(self, cells=self.cells.gather(rows), declared=declared)
+
     def recoded(self, codes: Mapping[str, Code]) -> Self:
         """With each of these codes replaced by another. Labels follow, unless codes are merged."""
         new = dict(zip(keys_of(codes), map(code_text, codes.values()), strict=True))
@@ -94,9 +98,7 @@ class Inspection:
         """Some of the rows, with nothing yet found in them."""
         part = type(self)(rows.size, self.settings)
         part.steps, part.positions = list(self.steps), rows
-        for name, own in self.columns.items():
-            declared = None if own.declared is None else own.declared.gather(rows)
-            part.columns[name] = replace(own, cells=own.cells.gather(rows), declared=declared)
+        part.columns = {name: own.at(rows) for name, own in self.columns.items()}
         return part
 
     def column(self, name: str) -> Column:

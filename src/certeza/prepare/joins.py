@@ -1,7 +1,6 @@
 """Adds the columns of a household file or a lookup table to the survey's rows."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import polars as pl
 
@@ -42,9 +41,7 @@ def join(inspection: Inspection, settings: Join, file: TableFile, taken: dict[st
     inspection.steps.append(Step("join", file.name, by, rows.count(), rows.null_count(), unused))
     columns = Column.all_of(table, settings.decimal)
     for name, theirs in taken.items():
-        column = columns[theirs]
-        declared = None if column.declared is None else column.declared.gather(rows)
-        column = replace(column, cells=column.cells.gather(rows), declared=declared)
+        column = columns[theirs].at(rows)
         if name not in inspection.columns:
             inspection.columns[name] = column
             continue

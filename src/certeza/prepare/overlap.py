@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from certeza.arrays import Integers
+from certeza.arrays import Integers, a_row_of_each
 from certeza.codes import as_keys
 from certeza.config import Config
 from certeza.config.periods import Periods
@@ -33,7 +33,7 @@ def read_ids(inspection: Inspection, config: Config, design: Design) -> Ids:
 
     def keys(names: list[str], unit: Integers | None) -> pl.Series:
         """As one text for each unit, or for each row."""
-        rows = np.arange(inspection.rows) if unit is None else _a_row_of_each(unit)
+        rows = np.arange(inspection.rows) if unit is None else a_row_of_each(unit)
         parts = [as_keys(inspection.cells(name).gather(rows)) for name in names]
         empty = pl.repeat("", rows.size, eager=True)
         return pl.select(pl.concat_str(empty, *parts, separator="\x1f")).to_series()
@@ -98,9 +98,3 @@ def number(
         household = None if households[at] is None else households[at][design.household]
         units.append(Units(psus[at], strata[at], household, sources))
     return units, numbered([each.people for each in ids])
-
-
-def _a_row_of_each(unit: Integers) -> Integers:
-    rows = np.empty(unit.max() + 1, dtype=np.intp)
-    rows[unit] = np.arange(unit.size)
-    return rows

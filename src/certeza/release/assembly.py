@@ -49,20 +49,20 @@ def assemble(
     that this one takes over from others.
     """
     passed = passes(fits) if passed is None else passed
-    design = safeguards.judge(emptied(direct), prepared.indicators, config)
-    estimates = labelled_estimates(prepared, design, domains, fits, config)
+    direct = safeguards.judge(emptied(direct), prepared.indicators, config)
+    estimates = labelled_estimates(prepared, direct, domains, fits, config)
     estimates, withheld = protect(
-        prepared, design, estimates, Benchmarks(fits.tables), config, hidden
+        prepared, direct, estimates, Benchmarks(fits.tables), config, hidden
     )
     estimates = choose(safeguards.guard(estimates), config.publish, passed)
     reasons = {rule: reason(rule, config) for rule in estimates["rule"].unique()}
     estimates = estimates.with_columns(reason=pl.col("rule").replace_strict(reasons))
 
-    tables = fits.tables | _descriptions(prepared) | _tests(design, estimates, fits)
+    tables = fits.tables | _descriptions(prepared) | _tests(direct, estimates, fits)
     tables |= weight_tables(prepared.survey, config.confidentiality.minimum_rows)
     tables |= {"domains": domains, "estimates": estimates, "withheld": withheld}
     tables = {name: declared(name, tables.get(name)) for name in SCHEMAS | tables}
-    tables = without_unstored(tables, design)
+    tables = without_unstored(tables, direct)
 
     estimates, diagnostics = tables.pop("estimates"), tables.pop("diagnostics")
     facts = {
@@ -90,9 +90,9 @@ def narrowed(whole: Results, regions: list[str]) -> Results:
     return Results(estimates, diagnostics, tables, whole.facts)
 
 
-def _tests(design: pl.DataFrame, estimates: pl.DataFrame, fits: Fits) -> dict[str, pl.DataFrame]:
+def _tests(direct: pl.DataFrame, estimates: pl.DataFrame, fits: Fits) -> dict[str, pl.DataFrame]:
     """A cell that publishes a small-area figure is tested by that figure."""
-    tested = design.join(estimates.filter(method="direct"), CELL, "semi", maintain_order="left")
+    tested = direct.join(estimates.filter(method="direct"), CELL, "semi", maintain_order="left")
     if (modelled := fits.tables.get("area_differences")) is not None:
         shown = estimates.filter("published", is_small_area)
         modelled = modelled.join(shown, CELL, "semi", maintain_order="left")

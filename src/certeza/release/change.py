@@ -3,6 +3,7 @@
 import polars as pl
 from scipy import special
 
+from certeza.design.intervals import t_quantile
 from certeza.errors import InputError
 from certeza.release import rounding
 from certeza.release.differences import with_tests
@@ -116,7 +117,7 @@ def _tested(rows: pl.DataFrame, rho: float) -> pl.DataFrame:
         se=_error(rho),
         df=pl.when(method == "small_area").then(float("inf")).otherwise(df),
     )
-    margin = rows["se"] * special.stdtrit(rows["df"].to_numpy(), 0.975)
+    margin = rows["se"] * t_quantile(rows["df"].to_numpy())
     change, se = pl.col("change"), pl.col("se")
     return with_tests(rows, "change", ("rose", "fell")).with_columns(
         lower=rounding.down(change - margin, step),

@@ -12,14 +12,14 @@ TEST = ["difference", "se", "p_value"]
 VERDICTS = ("higher", "lower")
 
 
-def against_nation(design: pl.DataFrame, modelled: pl.DataFrame | None = None) -> pl.DataFrame:
+def against_nation(direct: pl.DataFrame, modelled: pl.DataFrame | None = None) -> pl.DataFrame:
     """The "differences" table, from the direct rows after those of few rows were emptied.
 
     `modelled` has CELL and TEST for the cells that publish a small-area figure. Their tests take
     the place of the direct ones, in the same family.
     """
     p = pl.col("difference_p")
-    rows = design.filter(pl.col("difference").is_not_null()).select(
+    rows = direct.filter(pl.col("difference").is_not_null()).select(
         *CELL,
         "difference",
         se=pl.when(p.is_not_null()).then("difference_se"),
@@ -32,9 +32,9 @@ def against_nation(design: pl.DataFrame, modelled: pl.DataFrame | None = None) -
     return with_verdicts(rows, "difference", VERDICTS)
 
 
-def between_groups(design: pl.DataFrame) -> pl.DataFrame:
+def between_groups(direct: pl.DataFrame) -> pl.DataFrame:
     """The "contrasts" table, from the same rows."""
-    stored = design.filter(pl.col("estimate").is_not_null())
+    stored = direct.filter(pl.col("estimate").is_not_null())
     others = stored.select("domain", "indicator", versus="code")
     pairs = stored.select(*CELL, "pairs").explode("pairs").unnest("pairs")
     pairs = pairs.join(others, others.columns, "semi", maintain_order="left")

@@ -4,18 +4,17 @@ import polars as pl
 
 from certeza.config import Config
 from certeza.design import quality
+from certeza.design.direct import is_unstored
 from certeza.design.domains import ALL
 from certeza.design.precision import stored_cv
 from certeza.prepare.prepared import Prepared
 from certeza.release.benchmarks import Benchmarks
 from certeza.release.frames import CELL, is_small_area
 from certeza.release.model_quality import model_rule
-from certeza.release.unstored import is_unstored
-from certeza.results.columns import conform
+from certeza.results.columns import Method, conform
 from certeza.results.fits import Fits
 from certeza.results.tables import ESTIMATES, FIGURES, declared
 
-METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]
 # What the small-area models say of a figure, for its label alone.
 FLAGS = dict.fromkeys(["misfit", "moved"], pl.Boolean())
 
@@ -23,12 +22,12 @@ method, rule = pl.col("method"), pl.col("rule")
 
 
 def labelled_estimates(
-    prepared: Prepared, design: pl.DataFrame, domains: pl.DataFrame, fits: Fits, config: Config
+    prepared: Prepared, direct: pl.DataFrame, domains: pl.DataFrame, fits: Fits, config: Config
 ) -> pl.DataFrame:
     """Every method's rows with their quality, by breakdown, code, indicator and method."""
     stored = [name for name, indicator in prepared.indicators.items() if indicator.direct]
-    rows = design.filter(pl.col("indicator").is_in(stored)).with_columns(method=pl.lit("direct"))
-    parts = [rows, _modelled_rows(prepared, design, fits, config)]
+    rows = direct.filter(pl.col("indicator").is_in(stored)).with_columns(method=pl.lit("direct"))
+    parts = [rows, _modelled_rows(prepared, direct, fits, config)]
     estimates = pl.concat(
         declared("estimates", part.select(name for name in part.columns if name in ESTIMATES))
         for part in parts
@@ -39,7 +38,7 @@ def labelled_estimates(
         .sort(
             "place",
             pl.col("indicator").cast(pl.Enum(list(prepared.indicators))),
-            method.cast(pl.Enum(METHODS)),
+            method.cast(Method),
         )
         .drop("place")
         .with_columns(
@@ -51,14 +50,14 @@ def labelled_estimates(
 
 
 def _modelled_rows(
-    prepared: Prepared, design: pl.DataFrame, fits: Fits, config: Config
+    prepared: Prepared, direct: pl.DataFrame, fits: Fits, config: Config
 ) -> pl.DataFrame:
     given = fits.tables.get("estimates", pl.DataFrame())
     own = conform(given, pl.Schema(ESTIMATES | FLAGS), "estimates")
     kept = ["rule", "synthetic", "blended", "conflict", "model", *FLAGS]
-    of_design = ["label", "n", "df", "deff", "cases", "safeguard"]
+    of_direct = ["label", "n", "df", "deff", "cases", "safeguard"]
     rows = own.select(*CELL, "method", *FIGURES, *kept, own_label="label").join(
-        design.select(*CELL, *of_design, design_rule="rule", unstored=is_unstored),
+        direct.select(*CELL, *of_direct, direct_rule="rule", unstored=is_unstored),
         on=CELL,
         how="left",
         maintain_order="left",
@@ -76,7 +75,7 @@ def _modelled_rows(
         n=pl.col("n").fill_null(0),
         deff=pl.when(method == "bayes").then("deff"),
         kind=pl.col("indicator").replace_strict(kinds, return_dtype=pl.String),
-        rule=pl.when(emptied).then("design_rule").otherwise(rule),
+        rule=pl.when(emptied).then("direct_rule").otherwise(rule),
         failed_fit=pl.struct("indicator", "method").is_in(_failed(fits).implode()),
     )
     return rows.with_columns(
@@ -84,12 +83,12 @@ def _modelled_rows(
         safeguard=pl.when(repeats_direct).then("safeguard"),
         rule=pl.when("failed_fit", pl.col("estimate").is_not_null())
         .then(pl.lit("failed_fit"))
-        .when(repeats_direct, pl.col("design_rule").is_not_null())
-        .then("design_rule")
+        .when(repeats_direct, pl.col("direct_rule").is_not_null())
+        .then("direct_rule")
         .when(is_small_area)
         .then(model_rule(rows, config.quality))
         .when(method == "bayes")
-        .then(pl.coalesce(rule, "design_rule"))
+        .then(pl.coalesce(rule, "direct_rule"))
         .otherwise(rule.fill_null("ignores_design")),
     )
 

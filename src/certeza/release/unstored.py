@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from certeza.design.direct import UNSTORED
+from certeza.design.direct import is_unstored
 from certeza.release.frames import CELL, is_small_area
 from certeza.results.columns import SchemaError
 
-is_unstored = pl.col("rule").is_in(UNSTORED, nulls_equal=True)
 # These say that a domain or a figure exists, or why it is empty, and hold none of its values.
 EXEMPT = {"estimates", "withheld", "domains"}
 

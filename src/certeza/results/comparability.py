@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from certeza.config import Config
+from certeza.config.preparation import paired
 from certeza.config.topics import exact
 from certeza.expressions import parse
 from certeza.results.run import Run
@@ -102,9 +103,7 @@ def _columns(settings: dict[str, Any], config: Config) -> list[str]:
 
 def _names(given: str | list[str] | dict[str, str]) -> dict[str, str]:
     """Columns by their name in the survey, with their name in a joined file."""
-    names = [given] if isinstance(given, str) else given
-    pairs = names.items() if isinstance(names, dict) else zip(names, names, strict=True)
-    return {name.casefold(): source for name, source in pairs}
+    return {name.casefold(): source for name, source in paired(given).items()}
 
 
 def _meaning(key: str, definition: str) -> str:

@@ -11,7 +11,7 @@ from scipy import special
 from certeza.codes import keys_of
 from certeza.design import quality
 from certeza.design.analysis import arguments
-from certeza.design.direct import UNSTORED, estimate_directly
+from certeza.design.direct import UNSTORED, estimate_directly, is_unstored
 from certeza.design.domains import ALL, Breakdown, Role
 from certeza.design.estimator import Estimator
 from certeza.design.indicators import Indicator
@@ -20,15 +20,13 @@ from certeza.design.kinds import KINDS, Kind
 from certeza.errors import InputError
 from certeza.expressions import Expression
 from certeza.results.rules import sentence
-from certeza.results.tables import ESTIMATES, FIGURES, SAFEGUARDED
+from certeza.results.tables import FIGURES, SAFEGUARDED, declared
 
 if TYPE_CHECKING:
     from certeza.design.survey import Survey
 
 # The estimates table's columns, as it is stored.
-SHAPE = {
-    name: pl.String() if isinstance(kind, pl.Enum) else kind for name, kind in ESTIMATES.items()
-}
+SHAPE = declared("estimates").schema
 
 
 def statistic(
@@ -82,9 +80,8 @@ def direct_rows(
 def judged(survey: "Survey", direct: pl.DataFrame) -> pl.DataFrame:
     """With the standard's rule, and with no figure that would tell about a few respondents."""
     if not set(direct["rule"].to_list()).isdisjoint(UNSTORED):
-        shown = ~pl.col("rule").is_in(UNSTORED, nulls_equal=True)
         revealing = cs.by_name(*FIGURES, *SAFEGUARDED, "deff", "cv", "cases", require_all=False)
-        direct = direct.with_columns(pl.when(shown).then(revealing))
+        direct = direct.with_columns(pl.when(~is_unstored).then(revealing))
     return quality.judge_direct(direct, survey.quality)
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from certeza.codes import disguise, number_codes
+from certeza.codes import number_codes
+from certeza.design.disguise import disguise
 from certeza.design.domains import Breakdown
 from certeza.errors import InputError
 from certeza.expression_parts import Node, faults
@@ -50,10 +51,12 @@ def column(survey: "Survey", given: Expression, inside: pl.Series | None = None)
 
 
 def _without_nan(values: pl.Series) -> pl.Series:
-    return values.fill_nan(None) if values.dtype.is_float() and not _sums_up(values) else values
+    return (
+        values.fill_nan(None) if values.dtype.is_float() and not _has_finite_sum(values) else values
+    )
 
 
-def _sums_up(values: pl.Series) -> bool:
+def _has_finite_sum(values: pl.Series) -> bool:
     """If so, none is NaN or infinite. It is the quickest way to tell."""
     return math.isfinite(values.sum())
 
@@ -83,7 +86,7 @@ def numbers(survey: "Survey", given: Expression, inside: pl.Series | None) -> pl
             "\"sex = 'F'\"."
         )
     values = within(values.cast(pl.Float64), inside)
-    if not _sums_up(values):
+    if not _has_finite_sum(values):
         require_finite(values.name, int((~values.is_finite()).sum()))
     if not values.count():
         raise InputError(f"{values.name!r} is missing in every row asked for. Check it and where.")

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from certeza.arrays import Flags, Integers
+from certeza.arrays import Flags, Integers, a_row_of_each
 from certeza.codes import as_keys, number_codes
 from certeza.design.domains import number_pairs
 from certeza.errors import InputError
@@ -35,7 +35,7 @@ class Classes:
         numbered = {name: _numbered(frame[name], rows, role) for name in columns}
         index = np.zeros(used.size, dtype=np.intp)
         index[rows] = crossed([numbers for _, numbers in numbered.values()])
-        example = examples(index[rows])
+        example = a_row_of_each(index[rows])
         codes = {name: text.gather(at[example]) for name, (text, at) in numbered.items()}
         return cls(pl.DataFrame(codes), index, np.bincount(index[rows]))
 
@@ -62,13 +62,6 @@ def crossed(numberings: Sequence[Integers]) -> Integers:
         return number_pairs(first, second, int(first.max()) + 1, int(second.max()) + 1)[0]
 
     return reduce(cross, numberings, np.zeros(numberings[0].size, dtype=np.intp))
-
-
-def examples(numbers: Integers) -> Integers:
-    """For each number, the position of an element that has it."""
-    positions = np.zeros(numbers.max() + 1, dtype=np.intp)
-    positions[numbers] = np.arange(numbers.size)
-    return positions
 
 
 def require_filled(name: str, empty: Flags, role: str) -> None:

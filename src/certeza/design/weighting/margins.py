@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from certeza import limits
-from certeza.arrays import Flags, Floats, Integers
+from certeza.arrays import Flags, Floats, Integers, a_row_of_each
 from certeza.codes import as_codes, as_keys, as_numbers
-from certeza.design.weighting.classes import MOST_TERMS, Classes, crossed, examples, quote
+from certeza.design.weighting.classes import MOST_TERMS, Classes, crossed, quote
 from certeza.design.weighting.sums import cross_sums
 from certeza.errors import InputError
 
@@ -48,7 +48,7 @@ class Margins:
     def indicators(self) -> tuple[Integers, Any]:
         """Each row's profile, and a sparse (profiles, terms) x that marks the profile's cells."""
         profile = crossed([margin.index for margin in self.margins])
-        example = examples(profile)
+        example = a_row_of_each(profile)
         starts = np.searchsorted(self.margin_of_term, np.arange(len(self.margins)))
         terms = (np.column_stack([each.index[example] for each in self.margins]) + starts).ravel()
         profiles = np.repeat(np.arange(example.size), len(self.margins))

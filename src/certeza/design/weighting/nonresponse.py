@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from certeza import limits
-from certeza.arrays import Flags, Floats, Integers
+from certeza.arrays import Flags, Floats, Integers, a_row_of_each
 from certeza.config.weighting import Nonresponse
 from certeza.design.design import Design
 from certeza.design.replicates import ReplicateWeights
 from certeza.design.weighting import equations
 from certeza.design.weighting.adjustment import Adjustment, Repeated
-from certeza.design.weighting.classes import MOST_TERMS, Classes, crossed, examples, require_filled
+from certeza.design.weighting.classes import MOST_TERMS, Classes, crossed, require_filled
 from certeza.design.weighting.sums import ratio_or_zero, sums_by
 from certeza.errors import InputError
 from certeza.expressions import require_columns
@@ -135,7 +135,7 @@ def _by_class(
     used = design.weights > 0
     classes = _classes(frame, settings.columns, used, answered)
     index, psu = classes.index[used], design.psu[used]
-    wide = np.unique(index[psu != psu[examples(index)][index]]).size
+    wide = np.unique(index[psu != psu[a_row_of_each(index)][index]]).size
     limits.enforce(wide, MOST_TERMS, "classes of nonresponse that span PSUs", "Merge them.")
     return _Model(settings, used, answered, classes.index, eye_array(classes.sizes.size).tocsr())
 
@@ -161,6 +161,6 @@ def _by_regression(
     terms = sum(matrix.shape[1] for _, matrix in parts)
     limits.enforce(terms, MOST_TERMS, "terms in the model of nonresponse", "Merge categories.")
     profile = crossed([level for level, _ in parts])
-    example = examples(profile)
+    example = a_row_of_each(profile)
     x = sparse.hstack([matrix[level[example]] for level, matrix in parts], format="csr")
     return _Model(settings, used, answered, profile, x)
