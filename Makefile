@@ -1,8 +1,8 @@
 PYTHON ?= python3
-PEERS_PYTHON ?= >=3.12
 BIN := .venv/bin
 # uv installs in seconds what takes pip minutes.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
+WITH_TOOLS := PATH="$(CURDIR)/.venv/tools/chosen:$$PATH"
 
 .PHONY: demo test test-tools lint docs benchmark
 
@@ -11,7 +11,7 @@ demo: .venv/installed
 
 # Many tests wait on a server or a browser, so one more worker than two cores keeps both busy.
 test: test-tools
-	PATH="$(CURDIR)/.venv/tools/chosen:$$PATH" $(BIN)/pytest -n 3 --dist loadfile
+	$(WITH_TOOLS) $(BIN)/pytest -n 3 --dist loadfile
 
 # Stan's programs compile sooner together than one by one, as tests would ask for them.
 test-tools: .venv/installed-dev .venv/tools/installed
@@ -27,13 +27,9 @@ docs: .venv/installed-docs
 	$(BIN)/mkdocs build
 	@echo "The manual is in site/. To read and search it, run $(BIN)/mkdocs serve"
 
-# The peers need Python 3.12 or later. SHARED holds data/ and baseline/; see docs/benchmarks.md.
-benchmark: .venv/installed-dev
-	$(BIN)/uv venv --quiet --allow-existing --python '$(PEERS_PYTHON)' .venv/peers
-	$(BIN)/uv pip install --quiet --python .venv/peers --compile-bytecode -c constraints.txt \
-		-r benchmarks/requirements.txt -e .
-	PYTHONPATH=. $(BIN)/python benchmarks/run.py \
-		--shared '$(SHARED)' --peers .venv/peers/bin/python $(OPTIONS)
+# SHARED holds data/ and baseline/; see docs/benchmarks.md.
+benchmark: .venv/tools/installed .venv/peers/svy/installed .venv/peers/svy-sae/installed
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python benchmarks/run.py --shared '$(SHARED)' $(OPTIONS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -57,4 +53,10 @@ $(BIN)/uv:
 		r-metafor r-jsonlite firefox geckodriver
 	mkdir -p .venv/tools/chosen
 	ln -sf ../bin/Rscript ../bin/firefox ../bin/geckodriver .venv/tools/chosen
+	touch $@
+
+# The peers need Python 3.12 or later, and svy-sae needs an older svy.
+.venv/peers/%/installed: benchmarks/peers/%.txt constraints.txt | .venv/installed-dev
+	$(BIN)/python .ci/conda.py $(CURDIR)/$(@D) 'python 3.12.*'
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode -c constraints.txt -r $<
 	touch $@
