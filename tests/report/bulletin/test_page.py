@@ -78,6 +78,24 @@ def test_headings_and_row_names_stay_in_view(browser, page, width):
         assert seen.page.evaluate(f"() => {{{IN_VIEW}}}") == ["TH", "TH", "NAV"]
 
 
+@pytest.mark.parametrize("zoom", [1, 1.5])
+def test_no_row_shows_between_the_bar_and_a_heading(browser, page, zoom):
+    window = {"width": DESKTOP, "height": 400}
+    with browser.new_context(viewport=window, device_scale_factor=zoom) as context:
+        tab = context.new_page()
+        tab.goto(page.path.as_uri())
+        tab.add_style_tag(content=".national tbody tr > * { background: var(--row) !important; }")
+        corner = tab.locator("table.national").bounding_box()
+        strip = {"x": corner["x"] + 10, "y": 0, "width": 100, "height": 60}
+        for beyond in (100, 101):
+            tab.evaluate(f"scrollTo(0, {corner['y'] + beyond})")
+            seen = set()
+            for colour in ("red", "blue"):
+                tab.add_style_tag(content=f".national {{ --row: {colour}; }}")
+                seen.add(tab.screenshot(clip=strip))
+            assert len(seen) == 1
+
+
 def test_firefox_finds_an_area_and_keeps_the_headings_in_view(page):
     with firefox() as session:
         session.set_window_size(500, 600)
