@@ -11,6 +11,7 @@ from numpy.random import Generator
 from scipy import special
 
 from certeza.arrays import Floats
+from certeza.study.area_populations import true_table
 
 PSUS_PER_AREA, HOUSEHOLDS_PER_PSU, HOUSEHOLDS_TAKEN = 60, 50, 10
 # An area's sample has this many PSUs, evenly on the log scale, or none.
@@ -62,12 +63,8 @@ class CensusPopulation:
             gap.pow(2).mean(),
         ]
         means = dict(zip(OF_INCOME, values, strict=True)) | {"informal": pl.mean("informal")}
-        nation = self.people.select(**means).unpivot(variable_name="indicator", value_name="nation")
-        codes = [pl.col("area").cast(pl.String)]
-        codes += [pl.concat_str("area", "head", separator=":")] * self.recipe.groups
-        areas = pl.concat(self.people.group_by(code=code).agg(**means) for code in codes)
-        long = areas.unpivot(index="code", variable_name="indicator", value_name="truth")
-        return long.join(nation, "indicator").sort("indicator", "code")
+        groups = [pl.concat_str("area", "head", separator=":")] * self.recipe.groups
+        return true_table(self.people, means, groups)
 
     def sample(self, random: Generator) -> pl.DataFrame:
         """Poorer PSUs, and poorer households within them, are more likely to be drawn."""

@@ -1,5 +1,6 @@
 """Populations of small areas with known values, and surveys drawn from them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from certeza.errors import InputError
 from certeza.prepare.areas import read_areas
 from certeza.prepare.loading import prepare
 from certeza.prepare.prepared import EMPLOYED, INACTIVE, UNEMPLOYED
+from certeza.study.samples import ranges
 
 PSUS_PER_AREA, HOUSEHOLDS_PER_PSU = 40, 12
 AREAS_PER_REGION = 10
@@ -26,6 +28,17 @@ LEAST_REAL_PSUS = 5
 FEWEST_PSUS, MOST_PSUS, UNSAMPLED_SHARE = 2, 30, 0.1
 # Where a survey has no clusters, this many rows are drawn in place of each PSU.
 ROWS_FOR_A_PSU = 10
+
+
+def true_table(
+    people: pl.DataFrame, values: Mapping[str, pl.Expr], groups: Sequence[pl.Expr] = ()
+) -> pl.DataFrame:
+    """Each indicator's `truth` in each area and under each code of `groups`, and its `nation`."""
+    codes = [pl.col("area").cast(pl.String), *groups]
+    nation = people.select(**values).unpivot(variable_name="indicator", value_name="nation")
+    areas = pl.concat(people.group_by(code=code).agg(**values) for code in codes)
+    long = areas.unpivot(index="code", variable_name="indicator", value_name="truth")
+    return long.join(nation, "indicator").sort("indicator", "code")
 
 
 @dataclass(frozen=True)
@@ -50,10 +63,7 @@ class AreaPopulation:
             for name, value in values.items()
             if value.meta.root_names()[0] in self.people.columns
         }
-        nation = self.people.select(**means).unpivot(variable_name="indicator", value_name="nation")
-        areas = self.people.group_by(code=pl.col("area").cast(pl.String)).agg(**means)
-        long = areas.unpivot(index="code", variable_name="indicator", value_name="truth")
-        return long.join(nation, "indicator").drop_nans().sort("indicator", "code")
+        return true_table(self.people, means).drop_nans()
 
     def write_survey(self, folder: Path, random: Generator, most_psus: int = MOST_PSUS) -> Path:
         """Draw each area's PSUs with replacement. Returns the path of the configuration."""
@@ -65,7 +75,7 @@ class AreaPopulation:
         area = np.repeat(np.arange(count.size), count)
         chosen = (np.cumsum(available) - available)[area] + random.integers(available[area])
         psu = np.repeat(np.arange(chosen.size), rows[chosen])
-        taken = np.arange(psu.size) + (np.cumsum(rows)[chosen] - np.cumsum(rows[chosen]))[psu]
+        taken = ranges((np.cumsum(rows) - rows)[chosen], rows[chosen])
         expansion = pl.Series((available[area] / count[area])[psu])
         sample = self.people[taken].with_columns(psu=psu, weight=pl.col("weight") * expansion)
         sample.write_parquet(folder / "survey.parquet")

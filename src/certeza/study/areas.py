@@ -22,6 +22,7 @@ from certeza.results.fits import KeepDraws, discard_draws
 from certeza.study.area_censuses import CENSUS_RECIPES, CensusPopulation
 from certeza.study.area_populations import RECIPES, AreaPopulation, real_population
 from certeza.study.options import between, parse, study_parser
+from certeza.study.outcomes import DRAWS
 
 log = logging.getLogger("certeza")
 
@@ -48,8 +49,7 @@ def surveyed(population: Population, random: Generator) -> pl.DataFrame:
     """One survey's direct and modelled figures, each beside its true value."""
     with TemporaryDirectory() as folder:
         config = load_config(population.write_survey(Path(folder), random))
-        # Half the usual draws still place an interval's ends well within the study's error.
-        sampler = config.sampler.model_copy(update={"draws": 500})
+        sampler = config.sampler.model_copy(update={"draws": DRAWS})
         results = area_results(config.model_copy(update={"sampler": sampler}))
     place = (pl.col("truth").rank("ordinal").over("indicator") - 0.5) / pl.len().over("indicator")
     truth = population.truth().with_columns(lowest=place < EXTREME, highest=place > 1 - EXTREME)

@@ -20,6 +20,8 @@ from certeza.study.populations import Population
 
 KEY = ["survey", "breakdown", "code", "indicator", "method"]
 INTERVAL = ["estimate", "lower", "upper"]
+# Half the usual draws still place an interval's ends well within the study's error.
+DRAWS = 500
 
 
 class Outcomes:
@@ -81,8 +83,7 @@ class Outcomes:
 
 def fitted(surveys: Iterable[Prepared], config: Config, seed: int) -> pl.DataFrame:
     """The Bayesian figures, from Stan, with whether each survey's fits `passed` their checks."""
-    # Half the usual draws still place an interval's ends well within the study's error.
-    sampler = config.sampler.model_copy(update={"seed": seed, "draws": 500})
+    sampler = config.sampler.model_copy(update={"seed": seed, "draws": DRAWS})
     config = config.model_copy(update={"sampler": sampler, "previous": None})
     tables = []
     for number, prepared in enumerate(surveys):

@@ -47,7 +47,7 @@ def surveys(
     for _ in range(count):
         chosen = random.integers(low, np.maximum(high, low + 1))
         psu = np.repeat(np.arange(chosen.size), sizes[chosen])
-        sample = rows[_ranges(starts[chosen], sizes[chosen])].with_columns(
+        sample = rows[ranges(starts[chosen], sizes[chosen])].with_columns(
             pl.col(weights) * pl.Series(expansion[psu]),
             region=region[psu],
             stratum=stratum[psu],
@@ -72,5 +72,6 @@ def _prepared(
     return Prepared(survey, population.indicators, breakdowns)
 
 
-def _ranges(starts: Integers, sizes: Integers) -> Integers:
+def ranges(starts: Integers, sizes: Integers) -> Integers:
+    """The positions in each range, end to end."""
     return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
