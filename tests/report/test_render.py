@@ -3,9 +3,9 @@ import pytest
 from certeza.report import render
 
 
-@pytest.mark.parametrize("helpers", [1, 3])
-def test_pages_written_by_several_processes_are_the_same(demo_run, tmp_path, monkeypatch, helpers):
-    monkeypatch.setattr(render, "_helpers", lambda _: helpers)
+@pytest.mark.parametrize("workers", [1, 3])
+def test_pages_written_by_several_processes_are_the_same(demo_run, tmp_path, monkeypatch, workers):
+    monkeypatch.setattr(render, "_workers", lambda _: workers)
     render.render(demo_run, tmp_path)
     pages = sorted(page.relative_to(tmp_path) for page in tmp_path.rglob("*.html"))
     assert pages == sorted(

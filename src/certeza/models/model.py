@@ -30,8 +30,8 @@ class Posterior:
     figures: Draws
     # What belongs to no domain, such as a regression coefficient, each (chain, draw).
     parameters: Draws = field(default_factory=dict, kw_only=True)
-    # For a figure that only rises or only falls with another, that other. Their draws have the
-    # same ranks, so they are checked once.
+    # For a figure that only rises or only falls with another, that other. It takes that other's
+    # checks: exactly where they rest on ranks, and nearly for the folded R-hat and the MCSE.
     transforms: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
 

@@ -68,10 +68,11 @@ def fit_plans(
     count = len(pooled) + len(portable)
     with (
         on_cluster(dask, portable, list(programs)) as from_cluster,
-        on_this_machine(here(pooled), [] if dask else here(portable)) as (of_pooled, of_portable),
+        on_this_machine(here(pooled), [] if dask else here(portable)) as (of_pooled, from_here),
     ):
+        of_portable = from_cluster if dask else from_here
         in_turn = (
-            next(of_pooled if not model.portable else from_cluster if dask else of_portable)
+            next(of_portable if model.portable else of_pooled)
             for model in models
             for _ in model.blocks
         )

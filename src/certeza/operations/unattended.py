@@ -106,10 +106,9 @@ def kill_chains() -> None:
 
 def wait_until_whole(files: list[Path], settle_seconds: float) -> None:
     """Return once no file has changed for a while and no process here is writing one."""
-    start = since = time.time()
-    seen = _states(files)
+    start, seen = time.time(), _states(files)
     # What last changed long ago needs no watching. A copy can keep mtime, but never ctime.
-    since = min(since, max((changed for changed, _ in seen), default=0))
+    since = min(start, max((changed for changed, _ in seen), default=0))
     announced = False
     while time.time() - since < settle_seconds or _being_written(files):
         if not announced:

@@ -24,19 +24,19 @@ PUBLIC_WORK = 0.45
 
 def render(run: Run, folder: Path) -> None:
     """Write the technical report and, if the run passed its diagnostics, `public/`."""
-    public, helpers = public_table(run), _helpers(run)
+    public, workers = public_table(run), _workers(run)
     technical = partial(write_technical, run, folder, public)
     # This process writes `public/`, and then as many pages as let all end together.
-    given = min(1, helpers * (1 + PUBLIC_WORK) / (helpers + 1))
-    shares = pairwise(np.linspace(0, given, helpers + 1).tolist())
-    with meanwhile([partial(technical, each) for each in shares]) if helpers else nullcontext():
+    given = min(1, workers * (1 + PUBLIC_WORK) / (workers + 1))
+    shares = pairwise(np.linspace(0, given, workers + 1).tolist())
+    with meanwhile([partial(technical, each) for each in shares]) if workers else nullcontext():
         if run.passed:
             write_public(run, folder / "public", public)
         if given < 1:
             technical((given, 1))
 
 
-def _helpers(run: Run) -> int:
+def _workers(run: Run) -> int:
     """How many other processes it pays to give the technical report to."""
     regions = run.estimates.filter(domain=run.config.domains.region or "")["code"].n_unique()
     if regions < REGIONS_PER_PROCESS:

@@ -15,7 +15,7 @@ from numpy.random import Generator
 from certeza.arrays import Floats
 from certeza.design.periods import Span
 from certeza.mcmc.sampling import Tuning
-from certeza.models.area.comparison import AT_ONCE, against_nation
+from certeza.models.area.comparison import against_nation
 from certeza.models.area.part import METHOD, AreaPart, AreaPosterior
 from certeza.models.family import LOGNORMAL
 from certeza.models.model import Draws, Fit, Part, Posterior, Tables
@@ -159,8 +159,7 @@ class TimePart(Part[TimePosterior]):
             # A count of people that comes from a rate has no logit.
             is_total = any(name in each.totals for each in self._first.outcomes)
             family = LOGNORMAL if is_total else self.regression.likelihood.family
-            some = (slice(start, start + AT_ONCE) for start in range(0, len(new), AT_ONCE))
-            tested = pl.concat(against_nation(family, new[each], old[each]) for each in some)
+            tested = against_nation(family, new, old)
             lower, upper = np.quantile(new - old, [0.025, 0.975], axis=1)
             tables.append(
                 self.areas[after]

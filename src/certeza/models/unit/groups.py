@@ -19,6 +19,7 @@ from certeza.design.domains import Breakdown, number_pairs
 from certeza.models.area.effects import draw_areas
 from certeza.models.area.likelihood import Likelihood
 from certeza.models.area.regression import Approximation, Normal, Regression
+from certeza.models.area.variances import FUNCTION_DF
 from certeza.models.family import NORMAL
 from certeza.models.unit.context import WIDE_SHARE
 from certeza.models.unit.rates import Composition, Logits
@@ -119,7 +120,7 @@ def _own_effects(
     function = np.array([1.0, 0])
     if used.any():
         own = by_group(residuals - value[rows.index], sample.psu) * psus / (psus - 1).clip(1)
-        weights = variance * psus / (psus + 20)
+        weights = variance * psus / (psus + FUNCTION_DF)
         fitted = variance_function(sums[used] + [0, 1e-9], (own / variance)[used], weights[used])
         function = fitted if fitted.any() else function
     size = known * variance / (sums @ function).clip(1e-12)

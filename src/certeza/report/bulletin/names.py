@@ -1,11 +1,11 @@
 """What readers call areas and groups: never a column's name in code, nor a bare number."""
 
 import re
-import unicodedata
 
 from certeza.design.domains import NATIONAL
 from certeza.report.wording import Wording
 from certeza.results.run import Run
+from certeza.suggestions import fold
 
 # The labels, without accents, for which the messages have a phrase such as "among women".
 KNOWN_GROUPS = {
@@ -32,17 +32,9 @@ def is_bare(label: str) -> bool:
     return bool(re.fullmatch(r"-?\d+(\.\d+)?", label))
 
 
-def plain(text: str) -> str:
-    """In lower case and without accents."""
-    letters = unicodedata.normalize("NFD", text.casefold().strip())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
 def gender_of(name: str) -> str | None:
     found = (
-        key
-        for key, nouns in COMMON_NOUNS.items()
-        if re.match(rf"({nouns}) [a-z]{{2}}", plain(name))
+        key for key, nouns in COMMON_NOUNS.items() if re.match(rf"({nouns}) [a-z]{{2}}", fold(name))
     )
     return next(found, None)
 
@@ -98,7 +90,7 @@ class Names(Wording):
                 else self("group.in_areas", names=label)
             )
         for key, pattern in KNOWN_GROUPS.items():
-            if re.fullmatch(pattern, plain(label)):
+            if re.fullmatch(pattern, fold(label)):
                 return self(f"group.{key}")
         if self._is_age(domain) and (ages := RANGE.fullmatch(label)):
             return self("group.ages" if ages[2] else "group.ages_from", first=ages[1], last=ages[2])

@@ -5,9 +5,9 @@ from pathlib import Path
 from certeza.report.bulletin.figures import Breakdown, Figure, published
 from certeza.report.bulletin.findings import Story
 from certeza.report.bulletin.frame import STYLES, Frame
-from certeza.report.bulletin.names import plain
 from certeza.report.bulletin.prose import Prose, Told, together
 from certeza.report.pages import file_link, file_name, static_text
+from certeza.suggestions import fold
 
 FOLDER = "areas"
 
@@ -15,7 +15,7 @@ FOLDER = "areas"
 def profile_links(regions: Breakdown, words: Prose) -> dict[str, tuple[str, str]]:
     """Each region's name and address by its code, in the order of the names."""
     names = {code: words.domain(regions.domain, code) for code in regions.codes}
-    order = sorted(names, key=lambda code: plain(names[code]))
+    order = sorted(names, key=lambda code: fold(names[code]))
     return {code: (names[code], f"{FOLDER}/{file_link(code)}") for code in order}
 
 

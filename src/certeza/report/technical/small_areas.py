@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from certeza.models.labour import LABOUR_SHARES
+from certeza.release.frames import CELL
 from certeza.report.technical.page import (
     LONGEST_LIST,
     ByDomain,
@@ -41,14 +42,14 @@ class SmallAreas(Section):
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
-        estimates, cell = self.run.estimates, ["domain", "code", "indicator"]
+        estimates = self.run.estimates
         direct = estimates.filter(method="direct").select(
-            *cell, direct_se="se", direct_quality="quality"
+            *CELL, direct_se="se", direct_quality="quality"
         )
         self.figures = (
             report.in_order(estimates.filter(method="small_area"))
-            .select(*cell, "label", "n", "se", "quality", "synthetic", "model")
-            .join(direct, cell, "left", maintain_order="left")
+            .select(*CELL, "label", "n", "se", "quality", "synthetic", "model")
+            .join(direct, CELL, "left", maintain_order="left")
         )
         # Each labour share rests on both labour models.
         parts = pl.col("indicator").replace_strict(RESTS_ON, default=pl.concat_list("indicator"))
@@ -64,8 +65,8 @@ class SmallAreas(Section):
             self.run.tables["area_fits"]
             .join(regions, ["part", "benchmark"], "left", maintain_order="left")
             .rename({"part": "indicator"})
-            .join(self.figures, cell, maintain_order="left")
-            .join(published, cell, "left", maintain_order="left")
+            .join(self.figures, CELL, maintain_order="left")
+            .join(published, CELL, "left", maintain_order="left")
             .with_columns(factor=pl.coalesce("factor", "shared"))
             .with_columns(
                 misfit=pl.col("residual").abs() > LARGE_RESIDUAL, moved=strain > LARGE_FACTOR
