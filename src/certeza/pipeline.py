@@ -33,7 +33,7 @@ from certeza.release.narrowing import domains_of, narrow_draws
 from certeza.release.revisions import revisions
 from certeza.release.series import Estimated, assemble_rounds, direct_changes
 from certeza.report.render import render
-from certeza.results import folder, store
+from certeza.results import folder, integrity, store
 from certeza.results.fits import Fits, Groups, KeepDraws
 from certeza.results.manifest import describe_run, hash_frame, hash_inputs, require_unchanged
 from certeza.results.run import Run, stem
@@ -99,7 +99,7 @@ def produce(job: Job, config: Config, runner: StepRunner = directly) -> Run:
         run = _estimate(job, config, created, stage, step)
         step("Store the results", store.write_results, run, stage.path)
         step("Write the reports", render, run, stage.path)
-        store.write_manifest(run.manifest | {"timings": step.seconds}, stage.path)
+        integrity.write_manifest(run.manifest | {"timings": step.seconds}, stage.path)
     return store.load(run.path)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from certeza import CertezaError, InputError, load
 from certeza.operations.audit import verify
-from certeza.results import store
+from certeza.results import integrity, store
 from tests.operations.tiny import people, write_survey
 
 
@@ -16,7 +16,7 @@ def forge(folder, method, shift, **manifest):
     estimates = run.estimates.with_columns(pl.col("estimate") + moved)
     estimates.write_parquet(folder / "estimates.parquet")
     store.write_csv(estimates, folder / "estimates.csv")
-    store.write_manifest(run.manifest | manifest, folder)
+    integrity.write_manifest(run.manifest | manifest, folder)
 
 
 def test_an_intact_run_is_recomputed_from_data_that_has_moved(tiny_run, tmp_path):
@@ -26,9 +26,9 @@ def test_an_intact_run_is_recomputed_from_data_that_has_moved(tiny_run, tmp_path
 
 
 def test_without_its_data_a_run_is_only_hashed(copy):
-    manifest = store.read_manifest(copy)
+    manifest = integrity.read_manifest(copy)
     manifest["config"]["survey"]["path"] = str(copy / "gone.dta")
-    store.write_manifest(manifest, copy)
+    integrity.write_manifest(manifest, copy)
     assert "not recomputed" in verify(copy)[-1]
 
 
@@ -80,7 +80,7 @@ def as_format_1(folder):
     estimates.write_parquet(folder / "estimates.parquet")
     store.write_csv(estimates, folder / "estimates.csv")
     del run.manifest["config"]["publish"]["interval"]
-    store.write_manifest(run.manifest | {"format_version": 1}, folder)
+    integrity.write_manifest(run.manifest | {"format_version": 1}, folder)
 
 
 def test_a_revised_method_is_named_and_its_figures_are_not_confirmed(tiny_run, copy):

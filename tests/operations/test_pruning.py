@@ -8,7 +8,7 @@ from certeza.errors import CertezaError, InputError
 from certeza.operations.audit import verify
 from certeza.operations.pruning import prune
 from certeza.operations.rerender import rerender
-from certeza.results import store
+from certeza.results import integrity
 from certeza.results.folder import mark_latest
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "runs" / "format-1"
@@ -27,13 +27,16 @@ def test_a_pruned_run_verifies_and_renders_with_the_same_manifest(tmp_path):
     assert "draws were pruned" in verify(run)[0]
     rerender(run)
     assert (run / "manifest.json").read_bytes() == manifest
-    assert store.alterations(run) == {}
+    assert integrity.alterations(run) == {}
 
     shutil.copy(RELEASED / "posterior" / "income.nc", run / "posterior")
-    assert store.alterations(run) == {}
+    assert integrity.alterations(run) == {}
     shutil.copy(RELEASED / "posterior" / "income.nc", run / "posterior" / "labour.nc")
     (run / "estimates.csv").unlink()
-    assert store.alterations(run) == {"estimates.csv": "missing", "posterior/labour.nc": "altered"}
+    assert integrity.alterations(run) == {
+        "estimates.csv": "missing",
+        "posterior/labour.nc": "altered",
+    }
 
 
 def test_draws_that_went_missing_otherwise_still_fail(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from certeza import InputError
 from certeza.operations import rerender as module
 from certeza.operations.rerender import rerender
-from certeza.results import store
+from certeza.results import integrity
 
 
 def test_pages_are_restored_and_a_users_file_is_kept(tiny_run, copy):
@@ -14,7 +14,7 @@ def test_pages_are_restored_and_a_users_file_is_kept(tiny_run, copy):
     again = rerender(copy.parent / "latest")
     assert again.report.read_bytes() == tiny_run.report.read_bytes()
     assert again.manifest["outputs"].keys() == tiny_run.manifest["outputs"].keys()
-    assert store.alterations(copy) == {"notes.txt": "added"}
+    assert integrity.alterations(copy) == {"notes.txt": "added"}
     assert sorted(path.name for path in copy.parent.iterdir()) == ["latest", "run"]
 
 
@@ -23,7 +23,7 @@ def test_altered_results_get_no_new_hash(copy, name):
     (copy / name).write_text("other")
     with pytest.raises(InputError, match=name):
         rerender(copy)
-    assert list(store.alterations(copy)) == [name]
+    assert list(integrity.alterations(copy)) == [name]
 
 
 def test_a_failure_half_way_changes_nothing(copy, monkeypatch):
@@ -34,4 +34,4 @@ def test_a_failure_half_way_changes_nothing(copy, monkeypatch):
     monkeypatch.setattr(module, "render", fail)
     with pytest.raises(OSError):
         rerender(copy)
-    assert store.alterations(copy) == {}
+    assert integrity.alterations(copy) == {}

@@ -16,7 +16,7 @@ import polars as pl
 import psutil
 import pyreadstat
 
-from certeza.results import store
+from certeza.results import integrity
 
 # Only a hang takes this long.
 PATIENCE_SECONDS = 1200
@@ -148,7 +148,7 @@ def whole_runs(runs: Path):
     """The runs in a survey's folder, after checking that it holds nothing else."""
     found = sorted(path for path in runs.glob("*") if path.is_dir() and not path.is_symlink())
     for run in found:
-        assert store.alterations(run) == {}
+        assert integrity.alterations(run) == {}
         assert (run / "index.html").is_file()
     if (runs / "latest").is_symlink():
         assert (runs / "latest").resolve() in found

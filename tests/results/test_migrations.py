@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from certeza import load
 from certeza.operations.audit import verify
 from certeza.operations.rerender import rerender
-from certeza.results import migrations, store
+from certeza.results import integrity, migrations
 from certeza.results.migrations import FORMAT_VERSION, Migration
 
 RUNS = Path(__file__).parents[1] / "fixtures" / "runs"
@@ -16,7 +16,7 @@ STORED = sorted(RUNS.glob("format-*"))
 
 
 def test_every_format_has_a_stored_run():
-    formats = {store.read_manifest(folder)["format_version"] for folder in STORED}
+    formats = {integrity.read_manifest(folder)["format_version"] for folder in STORED}
     assert formats == set(range(1, FORMAT_VERSION + 1))
 
 
@@ -35,7 +35,7 @@ def test_a_run_stored_earlier_opens_whole_verifies_and_renders(folder, tmp_path)
     assert set(run.estimates["period"]) == {"all"}
     assert "files match the manifest" in verify(run.path)[0]
     assert (rerender(run.path).path / "public" / "figures.csv").is_file()
-    assert store.alterations(run.path) == {}
+    assert integrity.alterations(run.path) == {}
     assert (run.path / "estimates.csv").read_bytes() == (folder / "estimates.csv").read_bytes()
 
 

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from certeza import InputError, load
 from certeza.models.stored_draws import posterior_groups
-from certeza.results import store
+from certeza.results import integrity, store
 from certeza.results.columns import SchemaError
 from certeza.results.migrations import FORMAT_VERSION
 from certeza.results.run import Run
@@ -32,7 +32,7 @@ def run(tmp_path):
     run = Run(folder, manifest, estimates, checks, tables, trees, {"logo.png": b"\x89"})
     store.write_results(run, folder)
     store.write_draws(folder, "labour", groups)
-    store.write_manifest(manifest, folder)
+    integrity.write_manifest(manifest, folder)
     return run
 
 
@@ -53,7 +53,7 @@ def test_a_damaged_file_is_named_when_it_is_used(run):
 
 
 def test_a_newer_format_is_refused(run):
-    store.write_manifest({"format_version": FORMAT_VERSION + 1}, run.path)
+    integrity.write_manifest({"format_version": FORMAT_VERSION + 1}, run.path)
     with pytest.raises(InputError, match="Upgrade certeza"):
         load(run.path)
 

@@ -15,6 +15,8 @@ from certeza.arrays import Integers
 NATIONAL = "national"
 # The nation's code, and the period of a survey that has none.
 ALL = "all"
+# Its domain and code.
+NATION = (NATIONAL, ALL)
 
 # How settings and posteriors name one domain.
 domain_name = pl.concat_str("domain", "code", separator="=")

@@ -32,8 +32,8 @@ PROGRAM = """
 #undef get_stan_profile_data
 """
 CHOICE = 'if (called == "{name}") return {name}_new(data, seed, messages);'
-GROUP = """#include <cerrno>
-#include <stan/model/model_header.hpp>
+GROUP = """#include <stan/model/model_header.hpp>
+#include <cerrno>
 {programs}
 stan::model::model_base& new_model(
     stan::io::var_context& data, unsigned int seed, std::ostream* messages) {{

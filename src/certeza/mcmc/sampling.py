@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -75,7 +76,7 @@ def sample(
                 "adapt_step_size": 0,
             }
         try:
-            fit = cmdstanpy.CmdStanModel(exe_file=executable).sample(
+            fit = _model(executable).sample(
                 written("data", data),
                 chains=chains,
                 parallel_chains=min(chains, cores()),
@@ -101,3 +102,11 @@ def sample(
     return {
         name: np.ascontiguousarray(columns[names == name]) for name in np.unique(names).tolist()
     }
+
+
+@cache
+def _model(executable: Path) -> Any:
+    """Making one starts the executable, to ask its version."""
+    import cmdstanpy
+
+    return cmdstanpy.CmdStanModel(exe_file=executable)

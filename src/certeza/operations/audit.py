@@ -10,7 +10,7 @@ import polars as pl
 from certeza.config import Config
 from certeza.errors import CertezaError, InputError
 from certeza.job import Job
-from certeza.results import migrations, store
+from certeza.results import integrity, migrations, store
 from certeza.results.manifest import hash_inputs, input_files
 from certeza.results.run import Run
 from certeza.results.tables import FIGURES, KEY
@@ -32,12 +32,12 @@ MONTE_CARLO = 0.75
 
 def verify(folder: Path, data: Path | None = None) -> list[str]:
     """What was checked. Raises CertezaError at the first check that fails."""
-    changes = store.alterations(folder)
+    changes = integrity.alterations(folder)
     if changes:
         listed = "".join(f"\n- {name}: {change}" for name, change in changes.items())
         raise CertezaError(f"{folder} is not as certeza wrote it:{listed}")
     run = store.load(folder)
-    pruned = len(store.pruned(run.path, run.manifest))
+    pruned = len(integrity.pruned(run.path, run.manifest))
     intact = f"All {len(run.manifest['outputs']) - pruned} files match the manifest."
     intact += f" The {pruned} files of draws were pruned." * bool(pruned)
     config = run.config

@@ -21,7 +21,7 @@ from jinja2 import Template
 from certeza.errors import CertezaError
 from certeza.operations.unattended import typed_regions
 from certeza.report.wording import Wording
-from certeza.results import store
+from certeza.results import integrity, store
 from certeza.results.folder import LATEST, runs_in
 from certeza.results.migrations import current_config
 from certeza.suggestions import fold
@@ -166,7 +166,7 @@ def _entry(folder: Path) -> Entry | None:
 @lru_cache(maxsize=10_000)
 def _read_entry(folder: Path) -> Entry:
     """A stored run never changes, so it is read once."""
-    manifest = store.read_manifest(folder)
+    manifest = integrity.read_manifest(folder)
     report = current_config(manifest).report
     return Entry(
         folder,

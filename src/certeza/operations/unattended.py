@@ -18,7 +18,7 @@ from certeza.errors import CertezaError
 from certeza.job import Job
 from certeza.operations.failures import TimedOut
 from certeza.pipeline import StepRunner, conclude, directly, produce
-from certeza.results import store
+from certeza.results import integrity, store
 from certeza.results.folder import LATEST, runs_in
 from certeza.results.manifest import hash_inputs, input_files, settings, versions
 from certeza.results.run import Run
@@ -149,7 +149,7 @@ def _current_run(runs: Path, config: Config) -> Run | None:
     latest = (runs / LATEST).resolve()
     for path in runs_in(runs):
         try:
-            manifest = store.read_manifest(path)
+            manifest = integrity.read_manifest(path)
         except CertezaError:
             return None
         if manifest["regions"] is None and (path.resolve() == latest or not manifest["passed"]):
@@ -166,7 +166,7 @@ def _current_run(runs: Path, config: Config) -> Run | None:
                 manifest["inputs"] == inputs
                 and manifest["config"] == configured
                 and versions().items() <= manifest["versions"].items()
-                and set(store.alterations(path).values()) <= {store.ADDED}
+                and set(integrity.alterations(path).values()) <= {integrity.ADDED}
             )
             return store.load(path) if same else None
     return None

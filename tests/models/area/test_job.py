@@ -6,9 +6,10 @@ import polars as pl
 import pyreadstat
 import pytest
 
+from certeza.design.domains import NATION
 from certeza.pipeline import Job, run_job
 from certeza.release.public import public_table
-from certeza.report.technical.page import NATION, Page, Report
+from certeza.report.technical.page import Page, Report
 from certeza.report.technical.small_areas import SmallAreas
 from tests.browser import PHONE, chromium, visit
 

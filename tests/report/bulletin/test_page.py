@@ -8,7 +8,8 @@ from shapely import box
 
 from certeza.design.domains import Breakdown, Role, domain_table
 from certeza.report.bulletin.page import write_public
-from certeza.results.store import load, write_manifest, write_results
+from certeza.results.integrity import write_manifest
+from certeza.results.store import load, write_results
 from tests.browser import DESKTOP, PHONE, visit
 from tests.firefox import firefox
 from tests.report.bulletin.reading import (

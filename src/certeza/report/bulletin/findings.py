@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from certeza.design.domains import NATION
 from certeza.report.bulletin.figures import Breakdown, Figure, Figures, published, ranked
 from certeza.report.bulletin.gaps import Gap, find_gaps
 from certeza.report.bulletin.own_text import OwnText
 from certeza.report.bulletin.prose import Prose, Told, together
-from certeza.report.bulletin.series import NATION, Series
+from certeza.report.bulletin.series import Series
 
 # Indicators with a sentence of their own in the messages, in the order they are told.
 TOLD = [

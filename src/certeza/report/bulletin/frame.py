@@ -10,12 +10,13 @@ from typing import Any
 from jinja2 import Template
 from markupsafe import Markup
 
+from certeza.design.domains import NATION
 from certeza.prepare.attachments import LOGOS
 from certeza.report.bulletin.cells import Cells
 from certeza.report.bulletin.figures import MARKS, Figures, notes_of
 from certeza.report.bulletin.lines import Lines
 from certeza.report.bulletin.prose import Prose
-from certeza.report.bulletin.series import NATION, Series
+from certeza.report.bulletin.series import Series
 from certeza.report.pages import environment, static_text
 
 STYLES = [

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from certeza.design.domains import ALL, NATIONAL
+from certeza.design.domains import NATION, NATIONAL
 from certeza.release.frames import CELL
 from certeza.release.public_series import public_changes, public_flows
 from certeza.report.bulletin.changes import ChangeProse
@@ -15,7 +15,6 @@ from certeza.results.series_tables import BREAK
 
 # The page lists this many revisions, and the workbook all.
 REVISIONS_LISTED = 20
-NATION = (NATIONAL, ALL)
 
 
 class Change(NamedTuple):

@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from certeza.report.technical.page import NATION, Page, Report, Row, Section, Verdict, region_link
+from certeza.design.domains import NATION
+from certeza.report.technical.page import Page, Report, Row, Section, Verdict, region_link
 
 # With more regions, charts show ranks in place of names and the table starts folded.
 MOST_NAMED = 60

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import polars as pl
 
-from certeza.design.domains import ALL, NATIONAL
+from certeza.design.domains import ALL, NATION, NATIONAL
 from certeza.release import safeguards
 from certeza.report.headline import headline_indicators
 from certeza.report.pages import file_link
@@ -19,7 +19,6 @@ from certeza.results.run import Run
 # A table's row, as a named tuple.
 Row = Any
 Status = Literal["good", "note", "caution", "bad"]
-NATION = (NATIONAL, ALL)
 # Lists that could run to thousands of rows stop here, and name the file that holds the rest.
 LONGEST_LIST = 25
 # A sample's quantile is a respondent's own amount, and these pages get passed around.

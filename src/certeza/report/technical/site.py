@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from babel.dates import format_date
 
+from certeza.design.domains import NATION
 from certeza.release.public import public_table
 from certeza.report.pages import chart_library, environment, file_link, file_name, static_text
 from certeza.report.periods import PeriodNames
@@ -15,7 +16,7 @@ from certeza.report.technical.diagnostics import Diagnostics
 from certeza.report.technical.direct import Breakdowns, Direct, Empty
 from certeza.report.technical.figures import Figures, Regions
 from certeza.report.technical.methods import Methods
-from certeza.report.technical.page import NATION, Page, Report, Section, Verdict
+from certeza.report.technical.page import Page, Report, Section, Verdict
 from certeza.report.technical.periods import Periods
 from certeza.report.technical.posteriors import Posteriors
 from certeza.report.technical.predictive import Predictive
