@@ -44,6 +44,7 @@ def test_replicates_need_no_psu(load):
         (DESIGN.replace('"w"', "3"), "design.weight must be"),
         (DESIGN + 'stratta = "s"', 'design.stratta is not a known key. Did you mean "strata"?'),
         (DESIGN + 'region = "r"', "It belongs under [domains]"),
+        (DESIGN + '[[survey.join]]\npath = "b"\non = "k"\n' * 51, "items, and the limit is 50."),
         (DESIGN + "[labor]", 'Did you mean "labour"?'),
         (DESIGN + "[sampler]\nchians = 2", 'Did you mean "chains"?'),
         (DESIGN + "[priors.gini]\ncenter = 2", 'Did you mean "centre"?'),

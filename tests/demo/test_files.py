@@ -28,7 +28,8 @@ def test_the_seed_decides_the_sample(demo_config, tmp_path):
     def rows(config):
         return rows_of(prepare(load_config(config)))
 
-    assert rows(write_demo(tmp_path / "same")).equals(rows(demo_config))
+    for file in write_demo(tmp_path / "same").parent.iterdir():
+        assert file.read_bytes() == demo_config.with_name(file.name).read_bytes(), file.name
     assert not rows(write_demo(tmp_path / "other", seed=2)).equals(rows(demo_config))
 
 

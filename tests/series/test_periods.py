@@ -141,6 +141,16 @@ def test_constant_prices_change_amounts_and_not_poverty(tmp_path):
         frames(configure(FRAME, BY_COLUMN | prices), FRAME)
 
 
+def test_the_price_tables_limit_counts_filled_rows_only(tmp_path):
+    lines = ["period,index", *[","] * 10_001, *(f"{code},100" for code in QUARTERS)]
+    (tmp_path / "cpi.csv").write_text("\n".join(lines))
+    prices = {"prices": {"path": str(tmp_path / "cpi.csv"), "base": QUARTERS[0]}}
+    assert QUARTERS[1] in frames(configure(FRAME, BY_COLUMN | prices), FRAME)
+    (tmp_path / "cpi.csv").write_text("\n".join(lines + lines[-1:] * 10_000))
+    with pytest.raises(InputError, match="the limit is 10,000"):
+        frames(configure(FRAME, BY_COLUMN | prices), FRAME)
+
+
 def test_the_price_index_is_read_with_its_stated_decimal_mark(tmp_path):
     lines = [f"{code};10{at},125" for at, code in enumerate(QUARTERS)]
     (tmp_path / "cpi.csv").write_text("\n".join(["period;index", *lines]))

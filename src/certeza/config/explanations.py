@@ -61,6 +61,9 @@ def _sentence(key: Key, details: list[ErrorDetails]) -> str:
         return f"{name} is not stated. {UNSTATED.get(name, 'Add it.')}"
     if "extra_forbidden" in kinds:
         return f"{name} is not a known key.{_suggestion(key)}"
+    if "too_long" in kinds:
+        most = kinds["too_long"]["ctx"]["max_length"]
+        return f"{name} has too many items, and the limit is {most:,}. Remove some."
     if "value_error" in kinds:
         return f"{name}: {kinds['value_error']['msg'].removeprefix('Value error, ').rstrip('.')}."
     # A value of the right type says more than the forms whose type it lacks.

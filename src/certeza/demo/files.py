@@ -11,7 +11,7 @@ import pyreadstat
 from certeza.demo import country
 from certeza.demo.boundaries import boundaries
 from certeza.demo.census import write_census
-from certeza.demo.labels import described, write_spss
+from certeza.demo.labels import described, fix_time, write_spss
 from certeza.demo.panel import write_panel
 from certeza.demo.sampling import draw_households
 
@@ -63,3 +63,4 @@ def _write_survey(sample: pl.DataFrame, folder: Path) -> None:
         missing_user_values={name: [tag] for name, tag in STATA_NO_ANSWER.items()},
         **described(sample, STATA_NO_ANSWER),
     )
+    fix_time(folder / "survey.dta")

@@ -1,5 +1,6 @@
 """The labels of the demo's files."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,10 @@ VALUE_LABELS: dict[str, dict[Any, str]] = {
         INACTIVE: "Inactive",
     },
 }
+TIMES = {
+    ".sav": (rb"\d\d \w{3} \d{4}:\d\d:\d\d", b"01 Jan 2600:00:00"),
+    ".dta": (rb"\d\d \w{3} \d{4} \d\d:\d\d", b"01 Jan 2026 00:00"),
+}
 
 
 def described(rows: pl.DataFrame, no_answer: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,3 +72,10 @@ def write_spss(rows: pl.DataFrame, path: Path, **no_answer: int) -> None:
         missing_ranges={name: [code] for name, code in no_answer.items()},
         **described(rows, no_answer),
     )
+    fix_time(path)
+
+
+def fix_time(path: Path) -> None:
+    """Replace the header's time of writing, so that `verify` knows a file that is written again."""
+    written, fixed = TIMES[path.suffix]
+    path.write_bytes(re.sub(written, fixed, path.read_bytes(), count=1))

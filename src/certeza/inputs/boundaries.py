@@ -19,6 +19,7 @@ from certeza.errors import InputError
 from certeza.suggestions import fold, nearest
 
 MAP_BYTES = 200 * 10**6
+MOST_SHAPES = 100_000
 SMALLER = "Simplify the boundaries in a GIS program first."
 # What the two readers raise on a file that is cut short or holds something else.
 DAMAGE = (
@@ -41,7 +42,9 @@ def read_boundaries(settings: Map) -> tuple[list[str], np.ndarray]:
         raise InputError(f"{path} is not a map. Set report.map.path to a .shp or .geojson file.")
     limits.enforce(path.stat().st_size, MAP_BYTES, f"bytes in {path}", SMALLER)
     try:
-        features = [(key, _polygons(shape(outline))) for key, outline in reader(settings)]
+        outlines = reader(settings)
+        limits.enforce(len(outlines), MOST_SHAPES, f"shapes in {path}", "Merge each area's parts.")
+        features = [(key, _polygons(shape(outline))) for key, outline in outlines]
     except InputError:
         raise
     except DAMAGE:

@@ -67,13 +67,14 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     section: str = "small_area",
+    most_rows: int = limits.ROWS,
 ) -> Table:
     """Read the named columns, whatever their letter case, or else all that have a name."""
     file = TableFile.open(path, columns or [], encoding, sheet, section)
     found, problems = file.find(filter(None, file.names) if columns is None else columns)
     if problems:
         raise InputError(*problems)
-    return file.read(found)
+    return file.read(found, most_rows)
 
 
 class TableFile:
@@ -175,18 +176,18 @@ class TableFile:
             other.source = replace(self.source, read=partial(_columns, part), rows=None)
             yield other
 
-    def read(self, found: dict[str, str]) -> Table:
-        """Read the columns that `find` gave."""
+    def read(self, found: dict[str, str], most_rows: int = limits.ROWS) -> Table:
+        """Read the columns that `find` gave. Empty rows do not count towards `most_rows`."""
         source, names = self.source, list(dict.fromkeys(found.values()))
-        most_rows = min(limits.ROWS, limits.CELLS // len(names))
+        readable = min(limits.ROWS, limits.CELLS // len(names))
 
-        def limit_rows(rows: int) -> None:
+        def limit_rows(rows: int, limit: int) -> None:
             what = f"or more rows in {self.name} with {len(names):,} columns in use"
-            limits.enforce(rows, most_rows, what, "Run each round or country on its own.")
+            limits.enforce(rows, limit, what, "Save only the rows that this run needs.")
 
-        limit_rows(source.rows or 0)
-        contents = _safely(lambda: source.read(names, most_rows + 1), self.name, self.section)
-        limit_rows(contents.cells.height)
+        limit_rows(source.rows or 0, readable)
+        contents = _safely(lambda: source.read(names, readable + 1), self.name, self.section)
+        limit_rows(contents.cells.height, min(readable, most_rows))
         if contents.cells.is_empty():
             raise InputError(f"{self.name} has column names but no rows. Export it again.")
 

@@ -125,7 +125,9 @@ def read_areas(
     census = sources.census(prepared) if settings.census else None
     if settings.areas:
         columns = [surveyed.name, *settings.columns]
-        table = read_table(settings.areas, columns, settings.encoding, settings.sheet, "small_area")
+        table = read_table(
+            settings.areas, columns, settings.encoding, settings.sheet, "small_area", MOST_AREAS
+        )
         areas = match_areas(table.frame, surveyed, settings, settings.areas.name, table.decimal)
     else:
         assert census

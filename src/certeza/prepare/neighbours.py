@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from certeza import limits
 from certeza.arrays import Integers
 from certeza.codes import keys_of
 from certeza.config.report import Map
@@ -11,6 +12,9 @@ from certeza.errors import InputError
 
 # Boundaries that were simplified one by one leave gaps, up to this share of an area's width.
 GAP = 0.01
+MOST_PAIRS = 500_000
+# Shapes looked up at a time, so that a map past the limit is refused early.
+AT_ONCE = 16
 
 
 def touching(settings: Map) -> dict[str, set[str]]:
@@ -23,7 +27,14 @@ def touching(settings: Map) -> dict[str, set[str]]:
     keys = [key or "" for key in keys_of(written)]
     gaps = GAP * np.sqrt(shapely.area(shapes))
     shapes = shapely.simplify(shapes, gaps.min() / 4)
-    first, second = shapely.STRtree(shapes).query(shapes, "dwithin", gaps)
+    tree, parts, count = shapely.STRtree(shapes), [], 0
+    for start in range(0, len(shapes), AT_ONCE):
+        some = slice(start, start + AT_ONCE)
+        parts.append(tree.query(shapes[some], "dwithin", gaps[some]) + np.array([[start], [0]]))
+        count += int(np.less(*parts[-1]).sum())
+        what = f"or more pairs of touching shapes in {settings.path.name}"
+        limits.enforce(count, MOST_PAIRS, what, "Remove the shapes that overlap others.")
+    first, second = np.hstack(parts)
     # A large area's allowance must not reach across a small one.
     near = gaps[first] <= gaps[second]
     found: dict[str, set[str]] = {key: set() for key in keys}

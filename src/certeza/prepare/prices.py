@@ -14,6 +14,7 @@ from certeza.inputs.tables import read_table
 from certeza.prepare.prepared import Prepared
 
 LINES = ("poverty_line", "extreme_poverty_line")
+MOST_ROWS = 10_000
 
 
 def deflators(settings: Periods, periods: Sequence[Period]) -> list[float | None]:
@@ -21,9 +22,8 @@ def deflators(settings: Periods, periods: Sequence[Period]) -> list[float | None
     prices = settings.prices
     if prices is None:
         return [None] * len(periods)
-    table = read_table(
-        prices.path, ["period", "index"], prices.encoding, prices.sheet, "periods.prices"
-    )
+    columns, section = ["period", "index"], "periods.prices"
+    table = read_table(prices.path, columns, prices.encoding, prices.sheet, section, MOST_ROWS)
     codes = as_codes(table.frame["period"]).fill_null("")
     values = as_numbers(table.frame["index"], table.decimal, prices.decimal)
 

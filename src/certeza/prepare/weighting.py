@@ -20,6 +20,8 @@ from certeza.prepare.population import Population
 
 RESPONDED = "design.nonresponse.responded"
 
+MOST_TOTALS = 1_000_000
+
 
 def weighting_columns(config: Config) -> list[str]:
     """The survey's columns that weighting reads."""
@@ -90,7 +92,7 @@ def _totals(config: Config, period: Period | None) -> pl.DataFrame | None:
     found, problems = file.find(columns)
     if problems:
         raise InputError(*problems)
-    table = file.read(found | (file.find(["period"])[0] if period else {}))
+    table = file.read(found | (file.find(["period"])[0] if period else {}), MOST_TOTALS)
     totals = table.frame.with_columns(table.numbers(TOTAL).alias(TOTAL))
     if not (config.periods and period and "period" in totals.columns):
         return totals

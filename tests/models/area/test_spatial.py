@@ -37,6 +37,9 @@ def test_neighbours_touch_across_slivers_but_not_across_water(tmp_path):
     assert neighbour_pairs(found, ["1", "2", "3", "4"]).tolist() == [[0, 1], [1, 2]]
     with pytest.raises(InputError, match='no shape for 1 of the areas, such as "9"'):
         neighbour_pairs(found, ["1", "2", "9"])
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features[:1] * 1100}))
+    with pytest.raises(InputError, match="pairs of touching shapes"):
+        touching(Map(path=path, key="id"))
 
 
 def test_the_field_is_the_scaled_autoregression_and_islands_stand_apart():

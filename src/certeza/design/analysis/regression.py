@@ -1,35 +1,29 @@
 """Regression with design-based errors (Binder 1983), as R's svyglm gives it."""
 
-import re
-import warnings
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from certeza import limits
-from certeza.arrays import Flags, Floats
+from certeza.arrays import Floats
 from certeza.design import quality
 from certeza.design.analysis import answers, arguments
+from certeza.design.analysis.formula import model_matrix
 from certeza.design.domains import ALL, NATIONAL, Breakdown
 from certeza.design.glm import LINKS, GlmFit, dependent_column, fit_glm
 from certeza.design.statistics import Statistic
 from certeza.design.subsample import Subsample
 from certeza.design.variance import covariance, sampling_error
 from certeza.errors import InputError
-from certeza.expressions import Expression, require_columns
+from certeza.expressions import Expression
 
 if TYPE_CHECKING:
     from certeza.design.survey import Survey
 
-MOST_TERMS = 1000
-EXAMPLE = 'Write one as "log(income) ~ C(sex) + age".'
-
 
 def regress(survey: "Survey", formula: str, family: str, where: Expression | None) -> pl.DataFrame:
     arguments.one_of("family", family, LINKS)
-    present, response, y, terms, x = _model_matrix(survey, formula, where)
+    present, response, y, terms, x = model_matrix(survey, formula, where)
     link, design = LINKS[family], survey.design
     if outside := np.count_nonzero((y < link.least) | (y > link.most)):
         raise InputError(
@@ -77,68 +71,3 @@ def _errors(rows: Subsample, x: Floats, y: Floats, family: str, fit: GlmFit) -> 
         sampling_error(Statistic(rows, fit.coefficients[[at]], influence)).of_domain(0)
         for at, influence in enumerate(fit.influence.T)
     ]
-
-
-def _model_matrix(
-    survey: "Survey", formula: str, where: Expression | None
-) -> tuple[Flags, str, Floats, list[str], Floats]:
-    """The rows in use; the response's name and values; and the terms' names and values."""
-    import pandas as pd
-    from formulaic import Formula
-    from formulaic.errors import FormulaicError
-
-    if not isinstance(formula, str) or formula.count("~") != 1 or not formula.split("~")[0].strip():
-        raise InputError(f"A formula has a response, a tilde and its terms. {EXAMPLE}")
-    try:
-        # R's users write powers with a caret, which Python reads as "exclusive or".
-        parsed = Formula(re.sub(r"(`[^`]*`)|\^", lambda found: found[1] or "**", formula))
-        names = sorted(parsed.required_variables)
-    except (FormulaicError, SyntaxError):
-        raise InputError(f"{formula!r} is not a formula. {EXAMPLE}") from None
-    require_columns(names, survey.frame.columns)
-    columns = [arguments.column(survey, name) for name in names]
-    present = survey.design.weights > 0
-    for known in (
-        *(each.is_not_null() for each in columns if each.has_nulls()),
-        arguments.subpopulation(survey, where),
-    ):
-        present = present if known is None else present & known.to_numpy()
-    if np.count_nonzero(present) < survey.minimum_rows:
-        raise InputError(f"Fewer than {survey.minimum_rows} rows have every value of the formula.")
-    used = {
-        each.name: _for_formula(each if present.all() else each.filter(present), formula)
-        for each in columns
-    }
-
-    matrices = None
-    # Formulaic's message can quote the data, so it must not travel as an error's context.
-    with warnings.catch_warnings(action="ignore"), suppress(FormulaicError):
-        matrices = parsed.get_model_matrix(
-            pd.DataFrame(used, copy=False), output="numpy", na_action="ignore"
-        )
-    if matrices is None:
-        raise InputError(
-            f"{formula!r} cannot be evaluated. Check its functions, and that it does no "
-            f"arithmetic on text. {EXAMPLE}"
-        )
-    responses, terms = (
-        [re.sub(r"\.0\]", "]", name) for name in side.model_spec.column_names]
-        for side in (matrices.lhs, matrices.rhs)
-    )
-    if len(responses) != 1 or not terms:
-        raise InputError(f"A formula needs one numeric response, and a term. {EXAMPLE}")
-    # In Fortran's order, since the fit works column by column.
-    y, x = (np.asarray(side, dtype=float, order="F") for side in (matrices.lhs, matrices.rhs))
-    for name, values in zip(responses + terms, [*y.T, *x.T], strict=True):
-        arguments.require_finite(name, values.size - int(np.count_nonzero(np.isfinite(values))))
-    return present, responses[0], y[:, 0], terms, x
-
-
-def _for_formula(values: pl.Series, formula: str) -> np.ndarray:
-    """Numbers as floats, whose powers cannot overflow. A category's values name its terms."""
-    is_number = values.dtype.is_numeric() or values.dtype == pl.Boolean
-    if not is_number or re.search(rf"\bC\(\s*`?{re.escape(values.name)}`?\s*[,)]", formula):
-        groups = values.n_unique()
-        most = min(MOST_TERMS, max(20, len(values) // 5))
-        limits.enforce(groups, most, f"categories in {values.name!r}", "It may be an amount or id.")
-    return values.cast(pl.Float64 if is_number else pl.String).to_numpy()
