@@ -11,7 +11,7 @@ demo: .venv/installed
 
 # Many tests wait on a server or a browser, so one more worker than two cores keeps both busy.
 test: test-tools
-	$(WITH_TOOLS) $(BIN)/pytest -n 3 --dist loadfile
+	$(WITH_TOOLS) $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 # Stan's programs compile sooner together than one by one, as tests would ask for them.
 test-tools: .venv/installed-dev .venv/tools/installed
@@ -28,7 +28,7 @@ docs: .venv/installed-docs
 	@echo "The manual is in site/. To read and search it, run $(BIN)/mkdocs serve"
 
 # SHARED holds data/ and baseline/; see docs/benchmarks.md.
-benchmark: .venv/tools/installed .venv/peers/svy/installed .venv/peers/svy-sae/installed
+benchmark: .venv/tools/installed $(patsubst %,.venv/peers/%/installed,certeza svy svy-sae)
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python benchmarks/run.py --shared '$(SHARED)' $(OPTIONS)
 
 $(BIN)/uv:
@@ -55,7 +55,7 @@ $(BIN)/uv:
 	ln -sf ../bin/Rscript ../bin/firefox ../bin/geckodriver .venv/tools/chosen
 	touch $@
 
-# The peers need Python 3.12 or later, and svy-sae needs an older svy.
+# Every side of a comparison gets the same build of Python. svy-sae needs an older svy.
 .venv/peers/%/installed: benchmarks/peers/%.txt constraints.txt | .venv/installed-dev
 	$(BIN)/python .ci/conda.py $(CURDIR)/$(@D) 'python 3.12.*'
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode -c constraints.txt -r $<

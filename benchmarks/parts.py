@@ -25,7 +25,10 @@ from certeza.mcmc.machine import cores
 HERE = Path(__file__).parent
 ROOT = HERE.parent
 CERTEZA = Path(sys.executable).with_name("certeza")
-SVY, SVY_SAE = (ROOT / ".venv/peers" / name / "bin/python" for name in ("svy", "svy-sae"))
+# Builds of Python differ in speed, so both sides of a ratio run on the same one.
+OURS, SVY, SVY_SAE = (
+    ROOT / ".venv/peers" / name / "bin/python" for name in ("certeza", "svy", "svy-sae")
+)
 ALL_DRAWN = "!document.querySelector('[data-chart]:not([data-drawn])')"
 FITTING = "Fit and check the models"
 COST = ["Time", "Processor time", "Memory"]
@@ -77,11 +80,12 @@ class Bench:
         costs = [measure(command(), cwd=self.work) for _ in range(times)]
         return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
-    def run(self, *arguments, times=1, prefect=False):
+    def run(self, *arguments, times=1, prefect=False, compared=False):
         def command():
             self.last_run = self.new_path()
             server = [] if prefect else ["--no-prefect"]
-            return [CERTEZA, "run", *arguments, *server, "--out", self.last_run]
+            program = OURS.with_name("certeza") if compared else CERTEZA
+            return [program, "run", *arguments, *server, "--out", self.last_run]
 
         return self.median(command, times)
 
@@ -106,7 +110,7 @@ class Bench:
             ("With embedded Prefect", [], True, usual, 8),
             ("One region, `--no-prefect`", ["--region", 1], False, usual_region, 3),
         ]:
-            cost = self.run(config, *arguments, times=repeats, prefect=prefect)
+            cost = self.run(config, *arguments, times=repeats, prefect=prefect, compared=True)
             yield [work, *cells(cost), *ratio(cost.seconds, theirs.seconds, target)]
 
     def notebook(self):
@@ -122,7 +126,7 @@ class Bench:
             ours, svy, r = (
                 {line["call"]: line for line in json_lines(python, script, side, file, *wanted)}
                 for python, side, wanted in [
-                    (sys.executable, "certeza", [*calls, "gini"]),
+                    (OURS, "certeza", [*calls, "gini"]),
                     (SVY, "svy", calls),
                     (sys.executable, "r", notebook.IN_R if copies == 1 else []),
                 ]
@@ -173,7 +177,9 @@ class Bench:
     def maps(self):
         yield ["Work", *COST, "svy-sae", "Ratio", "Target"]
         data, script = self.data / "austria-synthetic", self.scripts / "poverty_map.py"
-        cost = self.run(poverty_map.write_austria(data, self.new_folder(), 10), times=3)
+        cost = self.run(
+            poverty_map.write_austria(data, self.new_folder(), 10), times=3, compared=True
+        )
         peer = measure([SVY_SAE, script, data, 10])
         yield ["Austria, 250,000 households", *cells(cost), *ratio(cost.seconds, peer.seconds, 10)]
         cost = self.run(poverty_map.write_dominican(self.dominican, self.new_folder()))

@@ -29,3 +29,9 @@ def save(tmp_path):
         return write(rows, tmp_path / f"survey [1]{suffix}", **metadata)
 
     return save
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker is left to run one alone at the end."""
+    longest = ("test_docs.py", "operations/test_faults.py", "flows/", "mcmc/", "study/")
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(longest))
