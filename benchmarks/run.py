@@ -1,6 +1,7 @@
 """Time certeza beside its peers, and print the tables of docs/benchmarks.md."""
 
 import argparse
+import os
 import re
 import sys
 import traceback
@@ -48,11 +49,13 @@ def renew(page, part, table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, required=True, help="holds data/ and baseline/")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="of the four large jobs")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--write", action="store_true", help="renew docs/benchmarks.md's tables")
     options, failed, targets = parser.parse_args(), [], []
+    # Otherwise every process on either side would compile its Python source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     toolchain.executables(toolchain.all_programs())
     for part in options.only:
         print(f"\n{part}\n")

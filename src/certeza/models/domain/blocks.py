@@ -11,20 +11,16 @@ from certeza.models.model import Block, Model
 
 # Domains in a call. Larger calls take smaller steps, and smaller ones start more processes.
 BLOCK_SIZE = 40
-# From this many domains there are two blocks at least, so that a region's rerun fits only half.
-LEAST_HALVED = 24
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def in_blocks(part: DomainPart, in_series: bool = False) -> Model:
-    """A series has calls enough, and for it the cost of starting each one matters more."""
+def in_blocks(part: DomainPart) -> Model:
     tables = {"estimates": _empty_estimates(part), "evidence": _evidence(part)}
     if part.method == WEIGHTED:
         tables["priors"] = _priors(part)
         part = replace(part, conflict=in_conflict(part.factors))
     fitted = np.flatnonzero(np.any([factor.rule == "" for factor in part.factors], axis=0))
-    least = 2 if fitted.size >= LEAST_HALVED and not in_series else 1
-    cuts = np.array_split(fitted, max(least, -(-fitted.size // BLOCK_SIZE))) if fitted.size else []
+    cuts = np.array_split(fitted, -(-fitted.size // BLOCK_SIZE)) if fitted.size else []
     blocks = [
         Block(piece.domains, [piece], number) for number, piece in enumerate(map(part.at, cuts), 1)
     ]

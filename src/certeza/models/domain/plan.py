@@ -30,7 +30,7 @@ def plan_models(
 ) -> Plan:
     parts = domain_parts(prepared, direct, config)
     parts, sources = carry_forward(parts, prepared, direct, config, input_hashes["survey"])
-    return Plan([in_blocks(part, bool(config.periods)) for part in parts], sources)
+    return Plan([in_blocks(part) for part in parts], sources)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
