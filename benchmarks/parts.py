@@ -19,7 +19,7 @@ from timing import Cost, measure
 
 from certeza.cache import cache_folder
 from certeza.mcmc import toolchain
-from certeza.mcmc.compiler import activation
+from certeza.mcmc.compiler import activated
 from certeza.mcmc.machine import cores
 
 HERE = Path(__file__).parent
@@ -96,8 +96,7 @@ class Bench:
         home, script = toolchain.cmdstan(), self.scripts / "usual_way.py"
         # Its executables stay in this folder, as certeza's stay in the cache.
         arguments = [script, self.dominican / "encft_2021.dta", cache_folder() / "usual_way"]
-        activated = ["bash", "-c", f'{activation(home)}\nexec "$@"', "bash"]
-        command = [*activated, "env", f"CMDSTAN={home}", SVY, *arguments, *regions]
+        command = activated(home, ["env", f"CMDSTAN={home}", SVY, *arguments, *regions])
         return self.median(lambda: command, times)
 
     def job(self):

@@ -28,6 +28,11 @@ def run_lengths(starts: Integers, rows: int) -> Integers:
     return np.concatenate([starts[1:], [rows]]) - starts
 
 
+def along_runs(values: np.ndarray, starts: Integers, rows: int) -> np.ndarray:
+    """(rows,) each run's value, on all of its rows."""
+    return np.repeat(values, run_lengths(starts, rows))
+
+
 def group_sizes(index: Integers, groups: int) -> Integers:
     """(groups,) the rows in each, from each row's group or -1."""
     starts = run_starts(index)

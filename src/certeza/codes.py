@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from certeza.arrays import Integers, run_lengths, run_starts
+from certeza.arrays import Integers, along_runs, run_starts
 from certeza.config.base import Code
 from certeza.errors import InputError
 
@@ -96,7 +96,7 @@ def rank_numbers(cells: pl.Series) -> tuple[np.ndarray, Integers]:
     starts = run_starts(values)
     distinct, position = _ranks(values if 4 * starts.size > values.size else values[starts])
     if position.size < values.size:
-        position = np.repeat(position, run_lengths(starts, values.size))
+        position = along_runs(position, starts, values.size)
     return distinct, position
 
 

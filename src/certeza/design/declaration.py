@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from certeza import limits
-from certeza.arrays import Flags, Floats, Integers, run_lengths, run_starts
+from certeza.arrays import Flags, Floats, Integers, along_runs, run_starts
 from certeza.codes import NUMPY_NUMBERS, number_codes, rank_numbers
 from certeza.config.survey import Design as Settings
 from certeza.config.survey import Replicates, as_list
@@ -30,9 +30,10 @@ def declare(frame: pl.DataFrame, settings: Settings) -> Design:
     columns = _Columns(frame)
     everyone = _Runs(np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp), frame.height)
     strata = columns.nest(everyone, as_list(settings.strata))
-    clusters = columns.nest(strata, as_list(settings.psu))
-    rows = np.arange(0 if settings.psu else frame.height)
-    units = clusters if settings.psu else strata.split(rows, rows)
+    units = clusters = columns.nest(strata, as_list(settings.psu))
+    if not settings.psu:
+        rows = np.arange(frame.height)
+        units = strata.split(rows, rows)
     household = None
     if settings.household:
         household = columns.nest(clusters, as_list(settings.household)).of_rows()
@@ -102,7 +103,7 @@ class _Runs(NamedTuple):
         return self.numbers[np.searchsorted(self.starts, rows, side="right") - 1]
 
     def of_rows(self) -> Integers:
-        return np.repeat(self.numbers, run_lengths(self.starts, self.rows))
+        return along_runs(self.numbers, self.starts, self.rows)
 
     def split(self, starts: Integers, inner: Integers) -> "_Runs":
         """The units that shorter runs, with these numbers, mark out inside these units."""
@@ -162,8 +163,7 @@ class _Columns:
             empty = numbers < 0, "an empty design id", "Every row needs one; fill it in."
             for broken, fault, remedy in (empty, (_lost_digits(ids), *LOST_DIGITS)):
                 if broken.any():
-                    of_rows = np.repeat(broken, run_lengths(starts, outer.rows))
-                    self.refuse([name], of_rows, fault, remedy)
+                    self.refuse([name], along_runs(broken, starts, outer.rows), fault, remedy)
             outer = outer.split(starts, numbers + 1)
         return outer
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from certeza.arrays import CACHED_ROWS, Flags, Floats, Integers, run_lengths, run_starts
+from certeza.arrays import CACHED_ROWS, Flags, Floats, Integers, along_runs, run_starts
 from certeza.config.survey import Replicates
 from certeza.design.domains import number_pairs
 from certeza.design.replicate_rank import Rank
@@ -55,7 +55,7 @@ class ReplicateWeights:
         starts = run_starts(first := first.round(13))
         _, earliest, alike = np.unique(first[starts], return_index=True, return_inverse=True)
         # Each row's example is the earliest row that is proportional to it.
-        example = np.repeat(starts[earliest][alike], run_lengths(starts, size.size))
+        example = along_runs(starts[earliest][alike], starts, size.size)
         # Among many rows, two may agree in one direction by chance.
         rows = np.arange(size.size)
         example = np.where(np.abs(second - second[example]) < 1e-12, example, rows)

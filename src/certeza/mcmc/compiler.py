@@ -76,14 +76,14 @@ def share_out(names: Sequence[str], cores: int, memory: int) -> tuple[int, list[
     return jobs, [names[at::count] for at in range(count)]
 
 
-def activation(home: Path) -> str:
-    """The shell lines that put a conda environment's compiler to use, if CmdStan is in one."""
-    prefix = home.parent.parent
-    if not (prefix / "conda-meta").is_dir():
-        return ""
-    from rattler.shell import ActivationVariables, activate
+def activated(home: Path, command: Sequence[object]) -> list[object]:
+    """The command, run with a conda environment's compiler if CmdStan is in one."""
+    prefix, script = home.parent.parent, ""
+    if (prefix / "conda-meta").is_dir():
+        from rattler.shell import ActivationVariables, activate
 
-    return activate(prefix, ActivationVariables()).script
+        script = activate(prefix, ActivationVariables()).script
+    return ["bash", "-c", f'{script}\nexec "$@"', "bash", *command]
 
 
 def _together(names: Sequence[str]) -> str:
@@ -95,8 +95,7 @@ def _together(names: Sequence[str]) -> str:
 
 def _make(home: Path, build: Path, jobs: int, goals: Sequence[Path]) -> None:
     # An empty STAN_TARGETS skips a scan of every header, which only serves to rebuild in place.
-    make = ["make", f"-j{jobs}", "STAN_TARGETS=", *MAKE_OPTIONS, *goals]
-    command = ["bash", "-c", f'{activation(home)}\nexec "$@"', "bash", *make]
+    command = activated(home, ["make", f"-j{jobs}", "STAN_TARGETS=", *MAKE_OPTIONS, *goals])
     environment = os.environ | {"TMPDIR": str(build), "MAKEFLAGS": ""}
     transcript = cache_folder() / "compile.log"
     with (

@@ -13,7 +13,7 @@ import polars as pl
 
 from certeza.arrays import Flags, Floats, Integers
 from certeza.design.coverage.smoothing import blend, share_of_variance_seen, variance_function
-from certeza.design.direct import UNSTORED, estimate_directly
+from certeza.design.direct import estimate_directly, is_unstored
 from certeza.design.domains import Breakdown
 from certeza.design.estimator import Estimator
 from certeza.design.indicators import Indicator
@@ -72,7 +72,7 @@ class DirectAreas:
         df = np.where(relative > LEAST_RELATIVE_VARIANCE, df, 0)
         relative = np.where(df > 0, relative, 0)
         sums = np.column_stack([rows.row_concentration, rows.concentration])
-        unstored = table["rule"].is_in(UNSTORED, nulls_equal=True).to_numpy()
+        unstored = table.select(is_unstored).to_series().to_numpy()
         base = rows.population
         if indicator.denominator is not None:
             under = replace(

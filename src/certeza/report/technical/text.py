@@ -8,9 +8,10 @@ from markupsafe import Markup, escape
 
 from certeza.report.language import EMPTY, catalogue
 from certeza.report.wording import Wording
+from certeza.results.columns import Method
 from certeza.results.run import Run
 
-METHODS = ["direct", "bayes", "bayes_unweighted", "small_area"]
+METHODS = Method.categories.to_list()
 # For each grade of an estimate and each status of a public figure: its style and its mark.
 STYLES = {
     "reliable": ("good", ""),
