@@ -16,6 +16,7 @@ def main(standing: bool) -> None:
     # Imports make only objects that last, so collecting among them is a fifth of the start wasted.
     gc.disable()
     import uvicorn
+    from certeza.flows.plumbing.retries import retrying
     from prefect.server.api.server import create_app
 
     asyncio.run(prepare_database())
@@ -27,7 +28,9 @@ def main(standing: bool) -> None:
         add_reports(app, served, "http://{}:{}/api".format(*listener.getsockname()))
     gc.freeze()
     gc.enable()
-    settings = uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2)
+    settings = uvicorn.Config(
+        retrying(app), log_level="error", lifespan="on", timeout_graceful_shutdown=2
+    )
     uvicorn.Server(settings).run([listener])
 
 

@@ -21,12 +21,8 @@ class Server:
         self.env = {"PREFECT_API_URL": url, "PREFECT_HOME": home}
 
     def post(self, path, **body):
-        # Prefect answers 503 while SQLite is busy, and its clients ask again.
-        def answer():
-            response = httpx.post(f"{self.url}/{path}", json=body, auth=self.auth, timeout=120)
-            return response.status_code != 503 and response
-
-        return eventually(answer).raise_for_status().json()
+        response = httpx.post(f"{self.url}/{path}", json=body, auth=self.auth, timeout=120)
+        return response.raise_for_status().json()
 
     def runs(self, **conditions):
         return self.post("flow_runs/filter", flow_runs=conditions, sort="EXPECTED_START_TIME_ASC")

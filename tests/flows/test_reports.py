@@ -1,6 +1,7 @@
 """One `certeza serve`, with a password, as an analyst meets it in a browser."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import polars as pl
@@ -70,7 +71,11 @@ def test_from_the_ui_to_a_regions_report_in_chromium(office, folder):
             page.set_viewport_size({"width": width, "height": 900})
             assert Visit(page).overflow() == 0 and Visit(page).violations() == []
         page.get_by_role("button", name="Continue in Prefect").click()
-        page.get_by_role("button", name="Submit").click()
+        # The fields load after the button, and move it.
+        page.get_by_text("Empty means all.").wait_for()
+        with page.expect_response("**/create_flow_run") as submitted:
+            page.get_by_role("button", name="Submit").click()
+        assert submitted.value.status == 201
         rerun = office.ended("Rerun Río Sur in tiny")
 
         page.goto(f"{office.origin}/v2/runs/flow-run/{rerun['id']}?tab=Artifacts")
@@ -84,6 +89,20 @@ def test_from_the_ui_to_a_regions_report_in_chromium(office, folder):
     expected = whole.estimates.filter(pl.col("code") == "2")
     assert_frame_equal(region.estimates, expected, check_exact=True)
     assert office.log(rerun)[:2] == ["Read and validate the survey", "Compute direct estimates"]
+
+
+def test_runs_submitted_together_are_each_created_once(office):
+    address = f"{office.url}/deployments/{office.deployment('tiny')['id']}/create_flow_run"
+    later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+    names = [f"together {number:02}" for number in range(30)]
+
+    # One attempt, as Prefect's UI makes.
+    def submit(name):
+        return client.post(address, json={"name": name, "state": later}).status_code
+
+    with httpx.Client(auth=office.auth, timeout=120) as client, ThreadPoolExecutor(3) as analysts:
+        assert set(analysts.map(submit, names)) == {201}
+    assert sorted(run["name"] for run in office.runs(name={"any_": names})) == names
 
 
 def test_from_the_ui_to_a_bulletin_in_firefox(office):
