@@ -14,6 +14,7 @@ import xlsxwriter
 from certeza import limits
 from certeza.errors import InputError
 from certeza.inputs.tables import TableFile, read_table
+from tests.libreoffice import convert
 from tests.prepare.small_survey import ROWS, write
 
 INCOMES = ROWS["income"].to_list()
@@ -38,6 +39,19 @@ def test_the_sheet_that_holds_the_data_is_read(tmp_path):
     path = workbook(tmp_path / "a.xlsx", ["old"], old=old, notes=notes, new=ROWS, last=notes)
     assert incomes(path) == INCOMES
     assert incomes(path, sheet="OLD") == [1] * 12
+
+
+@pytest.mark.parametrize("kind", ["xls", "ods"])
+def test_workbooks_that_libreoffice_writes(tmp_path, kind):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet("data")
+        sheet.write("B2", "Household survey")
+        ROWS.with_columns(day=date(2021, 4, 1)).write_excel(book, sheet, position="B4")
+        ROWS.with_columns(income=1.0).write_excel(book, "old")
+        book.get_worksheet_by_name("old").hide()
+    convert(tmp_path / "a.xlsx", kind, tmp_path)
+    assert incomes(tmp_path / f"a.{kind}") == INCOMES
+    assert set(read_table(tmp_path / f"a.{kind}", ["day"]).frame["day"]) == {"2021-04-01"}
 
 
 def test_the_user_chooses_among_sheets_that_could_hold_the_data(tmp_path):

@@ -1,5 +1,4 @@
 import csv
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ import sdmx
 
 from certeza.release.public import public_table
 from certeza.report.bulletin.page import write_public
+from tests.libreoffice import convert
 from tests.release.runs import ample_survey, fits_of, modelled, survey_run
 from tests.report.bulletin.reading import Page
 from tests.report.pages import with_settings
@@ -135,10 +135,8 @@ def test_the_workbook_holds_every_figure_under_the_pages_table_numbers(run, fold
 
 
 def test_libreoffice_opens_the_files_and_runs_no_label(folder, tmp_path):
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     every_sheet = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false,false,false,-1"
-    command = ["soffice", profile, "--headless", "--convert-to", every_sheet, "--outdir", tmp_path]
-    subprocess.run([*command, folder / "figures.xlsx"], check=True, capture_output=True)
+    convert(folder / "figures.xlsx", every_sheet, tmp_path)
     with (tmp_path / "figures-Cuadro 3.csv").open(encoding="utf-8") as file:
         rows = list(csv.reader(file))
     assert rows[FIRST_ROW - 1][3].endswith("%")
