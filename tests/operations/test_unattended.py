@@ -1,5 +1,9 @@
+import os
+import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -8,7 +12,14 @@ from certeza.job import Job
 from certeza.operations import unattended
 from certeza.operations.audit import verify
 from certeza.operations.failures import TimedOut
-from certeza.operations.unattended import refresh, time_limit, typed_regions, wait_until_whole
+from certeza.operations.unattended import (
+    kill_chains,
+    refresh,
+    time_limit,
+    typed_regions,
+    wait_until_whole,
+)
+from certeza.workspace import STAGING
 from tests.operations.faulty_stan import crashing_cache
 from tests.operations.tiny import FAILING, people, whole_runs, write_survey
 
@@ -100,6 +111,21 @@ def test_a_hung_chain_is_killed_at_the_time_limit(tmp_path, monkeypatch):
     with pytest.raises(TimedOut, match="timeout_seconds"), time_limit(2):
         refresh(job_in(tmp_path))
     assert not whole_runs(tmp_path / "tiny")
+
+
+def test_a_chain_that_is_starting_processes_leaves_none():
+    script = "for n in $(seq 300); do sleep 3600 & echo; done; wait"
+    command = ["sh", "-c", script, "method=sample", STAGING]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as chain:
+        try:
+            chain.stdout.readline()
+            kill_chains()
+            # As in CmdStanPy, this returns only when no process holds the pipe.
+            chain.communicate(timeout=30)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(chain.pid, signal.SIGKILL)
+    assert chain.returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize(

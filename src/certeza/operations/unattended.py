@@ -100,8 +100,16 @@ def kill_chains() -> None:
         with suppress(psutil.Error):
             command = child.cmdline()
             if "method=sample" in command and any(STAGING in word for word in command):
-                for process in (*child.children(recursive=True), child):
-                    process.kill()
+                _kill_with_children(child)
+
+
+def _kill_with_children(process: psutil.Process) -> None:
+    """It is suspended first, since a child that it started unseen would hold its output open."""
+    with suppress(psutil.Error):
+        process.suspend()
+        for child in process.children():
+            _kill_with_children(child)
+        process.kill()
 
 
 def wait_until_whole(files: list[Path], settle_seconds: float) -> None:
