@@ -22,11 +22,12 @@ from tests.operations.tiny import (
 
 # A serving process's resident memory, in MB, after each flow run.
 MANY_RUNS = """
-import gc, sys, psutil
+import ctypes, gc, sys, psutil
 from certeza.flows import run_survey
 for _ in range(int(sys.argv[1])):
     run_survey("tiny.toml")
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     print("memory", psutil.Process().memory_info().rss / 1e6)
 """
 REFRESH = """
@@ -132,8 +133,9 @@ def test_a_damaged_database_is_reported(tmp_path):
 
 def test_flow_runs_leave_memory_flat(tmp_path, server):
     write_survey(tmp_path)
-    # By default glibc spreads threads over many pools, whose filling would pass for a leak.
-    env = server.env | {"MALLOC_ARENA_MAX": 1}
+    # By default glibc and Polars' jemalloc keep freed memory, which would pass for a leak.
+    jemalloc = "narenas:1,tcache:false,dirty_decay_ms:0,muzzy_decay_ms:0"
+    env = server.env | {"MALLOC_ARENA_MAX": 1, "_RJEM_MALLOC_CONF": jemalloc}
     output = certeza(repeats(6, 50), cwd=tmp_path, env=env, program=("-c", MANY_RUNS))
     memory = list(map(float, values(output, "memory")))
     print("MB after each flow run:", memory)
