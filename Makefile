@@ -10,7 +10,9 @@ demo: .venv/installed
 	$(BIN)/certeza demo
 
 # Many tests wait on a server or a browser, so one more worker than two cores keeps both busy.
+# Tests start hundreds of processes, which would each compile the source if Python may not cache it.
 test: test-tools
+	$(BIN)/python -m compileall -q src flows
 	$(WITH_TOOLS) $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 # Stan's programs compile sooner together than one by one, as tests would ask for them.
