@@ -25,7 +25,6 @@ def test_keys_ignore_leading_zeros_and_case():
     assert as_keys(pl.Series(["01", "1.0", "1", "00", "Ab"])).to_list() == [*"1110", "ab"]
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.none() | st.integers(0, 9) | st.integers(-5, 2**17) | st.sampled_from([0.5, 2.5])),
     st.integers(1, 6),
@@ -62,7 +61,7 @@ def test_a_long_code_is_found_among_single_precision_floats():
     assert is_among(cells, [99999999999]).to_list() == [True, False]
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(
     st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=5),
     st.sampled_from([".,", ",.", ", ", ".'"]),

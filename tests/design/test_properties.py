@@ -9,7 +9,7 @@ from scipy import stats
 
 from tests.made_up import TOPICS, configure, direct, random_survey, row
 
-quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=12)
 surveys = st.builds(
     random_survey,
     seed=st.integers(0, 10**6),

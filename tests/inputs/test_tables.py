@@ -216,7 +216,7 @@ def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
         read_table(tmp_path / "a.csv")
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(
     st.lists(
         st.sampled_from(["{},5", "{}.25", "{}", "a, b {}", "x;{}", ""]), min_size=1, max_size=6

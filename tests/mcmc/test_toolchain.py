@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import rattler
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from certeza import CertezaError
@@ -73,7 +73,6 @@ def test_a_changed_source_or_cmdstan_is_built_anew(bare, monkeypatch):
     assert toolchain.source_hashes(["model"]) == {"model": hashlib.sha256(b"b").hexdigest()}
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.integers(1, 12), st.integers(1, 32), st.integers(2, 64))
 def test_each_program_is_built_once_within_the_cores_and_memory(programs, cores, gigabytes):
     names = [f"p{at}" for at in range(programs)]

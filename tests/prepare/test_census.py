@@ -143,7 +143,7 @@ def test_a_large_census_is_held_in_a_bounded_number_of_cells(tmp_path, monkeypat
 
 
 @given(st.integers(0, 1000), st.integers(100, 600))
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 def test_thinning_keeps_people_and_means_and_nearly_keeps_shares(seed, most):
     random = np.random.default_rng(seed)
     keys = {AREA: random.integers(0, 4, 2000), "kind": random.integers(0, 3, 2000)}

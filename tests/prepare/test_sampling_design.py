@@ -39,7 +39,7 @@ def test_households_keep_their_members_where_rows_are_the_psus(save):
     assert rows["household"].n_unique() == 4
 
 
-@settings(derandomize=True, max_examples=8, deadline=None)
+@settings(max_examples=8)
 @given(st.permutations(range(12)), st.sampled_from([".sav", ".dta", ".csv"]))
 def test_row_order_and_format_change_no_row(tmp_path_factory, order, suffix):
     folder = tmp_path_factory.mktemp("order")

@@ -38,7 +38,7 @@ def test_a_cell_that_links_two_rectangles_gets_one_more():
     assert result.sum() == hidden.sum() + 1
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=60)
 @given(st.integers(0, 10_000), st.integers(2, 7), st.integers(2, 7), st.floats(0.05, 0.5))
 def test_nothing_is_determined_and_the_margins_stay(seed, rows, columns, share):
     random = np.random.default_rng(seed)

@@ -45,7 +45,7 @@ def reasons(run, indicator):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=3, derandomize=True, deadline=None)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 10_000), gaps=st.booleans())
 def test_no_confidential_figure_follows_from_all_the_others(tmp_path_factory, layout, seed, gaps):
     frame = uneven_survey(seed, gaps)

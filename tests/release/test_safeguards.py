@@ -163,7 +163,7 @@ def test_verdicts_are_public_for_modelled_figures_and_between_published_groups(t
     assert (pair["difference"], pair["verdict"]) == expected
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=25)
 @given(st.integers(0, 10_000))
 def test_rounding_keeps_the_margins_and_no_digit_beyond_the_error(seed):
     random = np.random.default_rng(seed)

@@ -30,7 +30,7 @@ def test_no_sentence_is_left_in_english():
 
 
 @pytest.mark.parametrize("locale", ["en", "es_DO", "es_CL", "pt_BR", "pt_PT"])
-@settings(derandomize=True, max_examples=30, deadline=None)
+@settings(max_examples=30)
 @given(hundredths=st.integers(-(10**12), 10**12))
 def test_numbers_follow_the_locale(locale, hundredths):
     expected = format_decimal(hundredths / 100, "#,##0.00", locale).replace("-", "−")

@@ -9,7 +9,7 @@ from jinja2 import UndefinedError
 from certeza.report.pages import chart_library, embed_json, environment
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
+@settings(max_examples=50)
 @given(st.text())
 @example("</script><!-- ' &amp;")
 def test_embedded_text_cannot_leave_its_script_or_attribute(text):

@@ -43,7 +43,7 @@ def test_spellings(text, options, code):
     assert (period and period.code) == code
 
 
-@settings(derandomize=True, max_examples=50)
+@settings(max_examples=50)
 @given(st.sampled_from([1, 2, 4, 12]), st.integers(1900, 2100), st.integers(0, 11))
 def test_a_code_reads_back_as_its_period(per_year, year, part):
     period = Period(per_year, year * per_year + part % per_year)

@@ -20,7 +20,7 @@ from certeza.toolkit import (
     total_probability,
 )
 
-quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=40)
 
 
 def two_point_grid(prior, *likelihoods):

@@ -85,7 +85,7 @@ def test_later_changes_to_a_frame_leave_the_survey_alone():
         survey.design = None
 
 
-@settings(derandomize=True, max_examples=10, deadline=None)
+@settings(max_examples=10)
 @given(st.integers(0, 1000), st.sampled_from(["mean", "total", "quantile", "gini"]))
 def test_a_group_is_a_subpopulation_and_differences_are_antisymmetric(seed, name):
     statistic = getattr(Survey(random_survey(seed), **CLUSTERED), name)

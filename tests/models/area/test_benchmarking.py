@@ -8,7 +8,7 @@ from certeza.models.area.benchmarking import Target, benchmark
 from certeza.models.area.ordering import hold_below, in_order_of
 from certeza.models.family import BINOMIAL, LOGNORMAL
 
-quick = settings(derandomize=True, deadline=None, max_examples=40)
+quick = settings(max_examples=40)
 
 
 def some_draws(random, areas, centre=0.0, draws=1000):

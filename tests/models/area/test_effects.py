@@ -17,7 +17,7 @@ def draw(family, value, size, mean, sd, guess, share=WIDE_SHARE):
     return draw_conditional(likelihood, np.array(mean), variances, share, guesses, random)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(
     value=st.sampled_from([0, 0.003, 0.1, 0.5, 0.97, 1]),
     size=st.sampled_from([0, 1, 7.3, 60, 2000]),

@@ -9,7 +9,7 @@ from certeza.report.language import Language
 figures = st.floats(-1e12, 1e12).map(lambda value: round(value, 6))
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(figures, figures, st.integers(3, 8))
 def test_ticks_span_the_figures_in_few_even_steps(a, b, steps):
     low, high = sorted([a, b])

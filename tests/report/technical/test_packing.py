@@ -9,7 +9,7 @@ from certeza.report.technical import packing
 from certeza.results.columns import Curve
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
+@settings(max_examples=50)
 @given(st.lists(st.none() | st.integers(-(10**6), 10**6).map(lambda x: x / 64), min_size=1))
 @example([3.0, 3.0])
 @example([None, None])

@@ -12,7 +12,7 @@ def test_a_plain_code_names_its_page(code):
     assert file_name(code) == f"{code}.html"
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(st.sets(st.text("ab1./\\:~ <\"'\0\né*", max_size=4), min_size=2))
 @example({"../x", "..\\x", "x", "", ".", "..", "NUL", "com1.a", "é" * 200, "é" * 201, "x\n"})
 def test_any_codes_get_safe_and_distinct_names(codes):
